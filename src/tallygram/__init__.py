@@ -1,0 +1,33 @@
+"""N-gram language models: count, smooth, score, evaluate and sample."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tallygram.errors import TallygramError
+    from tallygram.model import Model, load
+    from tallygram.querying.evaluation import Evaluation
+    from tallygram.training import train
+
+__version__ = "0.1.0"
+__all__ = ["Evaluation", "Model", "TallygramError", "load", "train"]
+
+# Names are imported on first use, so that `import tallygram` and `--help` do not wait for Numba.
+_HOMES = {
+    "Evaluation": "querying.evaluation",
+    "Model": "model",
+    "TallygramError": "errors",
+    "load": "model",
+    "train": "training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tallygram' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"tallygram.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,60 @@
+"""The `tallygram` command: its list of subcommands, and how errors and signals end it."""
+
+import atexit
+import gc
+import logging
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+import tallygram
+from tallygram.cli import building, scoring
+from tallygram.errors import TallygramError
+from tallygram.runtime.notes import logger, show_progress
+
+_COMMANDS = [building.train, scoring.evaluate, scoring.score, building.info, building.convert]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except TallygramError as error:
+            raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("Out of memory. Use a lower --order, or less text.") from error
+        except BrokenPipeError:
+            ctx.exit(0)
+        except OSError as error:
+            raise click.ClickException(f"{error.filename or 'Input or output'}: {error.strerror or error}.") from error
+
+
+@click.group(cls=_Commands, commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(tallygram.__version__, prog_name="tallygram")
+def cli() -> None:
+    """N-gram language models: count, smooth, score, evaluate and sample."""
+
+
+def main() -> None:
+    # Each of these two saves tens of milliseconds of a command that may take only a few hundred.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)
+    show_progress.set(sys.stderr.isatty())
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes scratch files.
+    atexit.register(gc.freeze)  # Python would otherwise spend 60 ms collecting Numba's objects on its way out.
+    try:
+        cli(prog_name="tallygram")
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again as it exits.

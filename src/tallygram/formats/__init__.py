@@ -1,0 +1,1 @@
+"""Files of models and counts: the native format and ARPA."""

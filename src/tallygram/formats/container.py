@@ -1,0 +1,112 @@
+"""The native container: named sections, then a JSON footer that locates them and holds a checksum for each block.
+
+The footer comes last so that a file is written in one pass, with nothing but the piece in hand in memory.
+"""
+
+import json
+import mmap
+import os
+import struct
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+import xxhash
+
+from tallygram.errors import TallygramError
+from tallygram.kernels.jit import Array
+from tallygram.runtime import files, parallel
+
+VERSION = 1
+_HEADER = struct.Struct("<16sI44x")  # Magic, version.
+_TRAILER = struct.Struct("<QQ")  # The footer's length and checksum.
+_ALIGNMENT = 64
+_BLOCK_BYTES = 1 << 22
+
+
+def write_container(
+    write: Callable[[Any], object], magic: bytes, meta: dict[str, Any], sections: Iterable[tuple[str, Iterable[Array]]]
+) -> None:
+    checksums: list[str] = []
+    block = xxhash.xxh3_64()
+    position = 0
+
+    def put(piece: bytes | Array) -> None:
+        nonlocal position
+        data = np.frombuffer(piece, np.uint8)
+        write(data)
+        while len(data):
+            room = _BLOCK_BYTES - position % _BLOCK_BYTES
+            block.update(data[:room].data)
+            position += min(room, len(data))
+            data = data[room:]
+            if position % _BLOCK_BYTES == 0:
+                checksums.append(block.hexdigest())
+                block.reset()
+
+    put(_HEADER.pack(magic, VERSION))
+    places = {}
+    for name, pieces in sections:
+        start = position
+        for piece in pieces:
+            put(piece)
+        places[name] = start, position - start
+        put(bytes(-position % _ALIGNMENT))
+    if position % _BLOCK_BYTES:
+        checksums.append(block.hexdigest())
+    footer = json.dumps({"meta": meta, "sections": places, "checksums": checksums}, sort_keys=True).encode()
+    write(np.frombuffer(footer + _TRAILER.pack(len(footer), xxhash.xxh3_64_intdigest(footer)), np.uint8))
+
+
+def read_image(path: files.PathLike, file: IO[bytes], head: bytes) -> Array:
+    """A file's bytes, of which `head` has been read: mapped, unless the file is compressed or piped."""
+    if os.path.isfile(path) and os.fspath(path) != files.STANDARD_STREAM:
+        with open(path, "rb") as raw:
+            if raw.read(len(head)) == head:
+                return np.frombuffer(mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    return np.frombuffer(b"".join([head, *files.blocks(file, files.display_name(path))]), np.uint8)
+
+
+def damaged(name: str, why: str) -> TallygramError:
+    return TallygramError(f"{name} is damaged: {why}. Copy or make it again.")
+
+
+@dataclass(frozen=True)
+class Container:
+    image: Array
+    meta: dict[str, Any]
+    sections: dict[str, tuple[int, int]]
+    digest: int  # Covers every byte, through the checksums.
+
+    def section(self, name: str, dtype: Any = np.uint8) -> Array:
+        start, length = self.sections[name]
+        return self.image[start : start + length].view(dtype)
+
+
+def open_container(image: Array, name: str, verify: bool = True) -> Container:
+    """Raises KeyError, TypeError or ValueError for a footer that is intact but is not ours."""
+    if len(image) < _HEADER.size + _TRAILER.size:
+        raise damaged(name, "it is cut short")
+    footer_length, digest = _TRAILER.unpack(image[-_TRAILER.size :].tobytes())
+    body_length = len(image) - _TRAILER.size - footer_length
+    footer = image[max(body_length, 0) : -_TRAILER.size]
+    if (version := _HEADER.unpack(image[: _HEADER.size].tobytes())[1]) != VERSION:
+        raise TallygramError(
+            f"{name} has format version {version}, and this tallygram reads version {VERSION}. "
+            "Upgrade tallygram; if that does not help, the file is damaged."
+        )
+    if body_length < _HEADER.size or xxhash.xxh3_64_intdigest(footer.data) != digest:
+        raise damaged(name, "it is cut short, or its end was changed")
+    contents = json.loads(footer.tobytes())
+    if verify:
+        blocks = parallel.spans(body_length, _BLOCK_BYTES)
+        if (
+            parallel.run(lambda span: xxhash.xxh3_64_hexdigest(image[slice(*span)].data), blocks)
+            != contents["checksums"]
+        ):
+            raise damaged(name, "a checksum does not match")
+    sections = {key: (int(start), int(length)) for key, (start, length) in dict(contents["sections"]).items()}
+    if not all(0 <= start <= start + length <= body_length for start, length in sections.values()):
+        raise damaged(name, "a section lies outside it")
+    return Container(image, dict(contents["meta"]), sections, digest)

@@ -1,0 +1,45 @@
+"""Array operations that NumPy has, but runs several times slower on 32-bit indices or short segments."""
+
+from tallygram.kernels.jit import Array, kernel
+from tallygram.kernels.machine import prefetch
+
+AHEAD = 32  # How many items ahead to prefetch: enough to cover a trip to memory.
+
+
+@kernel
+def gather(source: Array, indices: Array, out: Array) -> None:
+    """out[i] = source[indices[i]]"""
+    last = len(indices) - 1
+    for i in range(len(indices)):
+        prefetch(source, indices[min(i + AHEAD, last)])
+        out[i] = source[indices[i]]
+
+
+@kernel
+def find_owners(bounds: Array, owners: Array) -> None:
+    """For each item from bounds[0] to bounds[-1], the segment that holds it. `owners` has one place to spare.
+
+    Most segments hold one item or none, so a loop over each would be mispredicted at every turn.
+    """
+    for i in range(len(owners)):
+        owners[i] = 0
+    for segment in range(len(bounds) - 1):
+        owners[bounds[segment] - bounds[0]] = segment
+    owner = 0
+    for i in range(len(owners)):
+        owners[i] = owner = max(owner, owners[i])
+
+
+@kernel
+def add_by_owner(owners: Array, values: Array, totals: Array) -> None:
+    """totals[owners[i]] += values[i]"""
+    for i in range(len(owners)):
+        totals[owners[i]] += values[i]
+
+
+@kernel
+def count_small_values(values: Array, histogram: Array) -> None:
+    """Count each value; the last bin takes all that are larger."""
+    last = len(histogram) - 1
+    for i in range(len(values)):
+        histogram[min(values[i], last)] += 1

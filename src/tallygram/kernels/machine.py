@@ -1,0 +1,174 @@
+"""Machine operations that Numba has no words for: unaligned access, prefetching and 16-wide comparisons.
+
+Each is portable LLVM IR. A buffer is `bytes` or a contiguous array, and an offset counts its items.
+Under NUMBA_BOUNDSCHECK=1 they check their offsets, as indexing does.
+"""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 16
+
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+_BYTE_LANES = ir.VectorType(_I8, LANES)
+_WORD_LANES = ir.VectorType(_I32, LANES)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, target: Any, at: int = 0) -> Any:
+    """A pointer to a `target` at the (buffer, offset) pair that starts at args[at]."""
+    buffer_type = signature.args[at]
+    buffer = context.make_array(buffer_type)(context, builder, args[at])
+    offset = context.cast(builder, args[at + 1], signature.args[at + 1], types.int64)
+    if numba.config.BOUNDSCHECK and target is not None:
+        items = context.get_abi_sizeof(target) * 8 // buffer_type.dtype.bitwidth
+        for index in (offset, builder.add(offset, _I64(items - 1))):
+            cgutils.do_boundscheck(context, builder, index, buffer.nitems)
+    return builder.bitcast(builder.gep(buffer.data, [offset]), (_I8 if target is None else target).as_pointer())
+
+
+def _loader(stored: Any, result: Any) -> Any:
+    def load(typing_context: Any, buffer: Any, offset: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pointer = _pointer(context, builder, signature, args, context.get_value_type(stored))
+            return context.cast(builder, builder.load(pointer, align=1), stored, result)
+
+        return result(buffer, offset), generate
+
+    return intrinsic(load)
+
+
+def _storer(stored: Any) -> Any:
+    def store(typing_context: Any, buffer: Any, offset: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            pointer = _pointer(context, builder, signature, args, context.get_value_type(stored))
+            builder.store(context.cast(builder, args[2], value, stored), pointer, align=1)
+
+        return types.void(buffer, offset, value), generate
+
+    return intrinsic(store)
+
+
+load64 = _loader(types.int64, types.int64)
+load32 = _loader(types.uint32, types.int64)
+load_float = _loader(types.float32, types.float32)
+store64 = _storer(types.int64)
+store32 = _storer(types.uint32)
+store_float = _storer(types.float32)
+
+
+@intrinsic
+def copy16(typing_context: Any, target: Any, target_offset: Any, source: Any, source_offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        lanes = builder.load(_pointer(context, builder, signature, args, _BYTE_LANES, at=2), align=1)
+        builder.store(lanes, _pointer(context, builder, signature, args, _BYTE_LANES), align=1)
+
+    return types.void(target, target_offset, source, source_offset), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, buffer: Any, offset: Any) -> Any:
+    """Start fetching an item into the cache. The offset may be out of bounds."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = _pointer(context, builder, signature, args, None)
+        function_type = ir.FunctionType(ir.VoidType(), [pointer.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _I32(0), _I32(3), _I32(1)])
+
+    return types.void(buffer, offset), generate
+
+
+def _splat(builder: Any, value: Any, vector_type: Any) -> Any:
+    lane = builder.insert_element(vector_type(ir.Undefined), builder.trunc(value, vector_type.element), _I32(0))
+    return builder.shuffle_vector(lane, lane, _WORD_LANES(None))
+
+
+def _lane_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, _I16), _I64)
+
+
+@intrinsic
+def bytes_between(typing_context: Any, buffer: Any, offset: Any, low: Any, high: Any) -> Any:
+    """A bit for each of 16 bytes: whether low <= byte <= high."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.load(_pointer(context, builder, signature, args, _BYTE_LANES), align=1)
+        above_low = builder.sub(lanes, _splat(builder, args[2], _BYTE_LANES))
+        width = _splat(builder, builder.sub(args[3], args[2]), _BYTE_LANES)
+        return _lane_bits(builder, builder.icmp_unsigned("<=", above_low, width))
+
+    return types.int64(buffer, offset, types.int64, types.int64), generate
+
+
+@intrinsic
+def slots_matching(typing_context: Any, buffer: Any, offset: Any, mask: Any, pattern: Any) -> Any:
+    """A bit for each of 16 32-bit slots: whether slot & mask == pattern."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.load(_pointer(context, builder, signature, args, _WORD_LANES), align=1)
+        masked = builder.and_(lanes, _splat(builder, args[2], _WORD_LANES))
+        return _lane_bits(builder, builder.icmp_unsigned("==", masked, _splat(builder, args[3], _WORD_LANES)))
+
+    return types.int64(buffer, offset, types.int64, types.int64), generate
+
+
+def _integer_operation(emit: Any) -> Any:
+    def operation(typing_context: Any, value: Any) -> Any:
+        return types.int64(types.int64), lambda context, builder, signature, args: emit(builder, args[0])
+
+    return intrinsic(operation)
+
+
+_ZERO_IS_DEFINED = ir.IntType(1)(0)
+trailing_zeros = _integer_operation(lambda builder, value: builder.cttz(value, _ZERO_IS_DEFINED))
+bit_length = _integer_operation(lambda builder, value: builder.sub(_I64(64), builder.ctlz(value, _ZERO_IS_DEFINED)))
+high_half = _integer_operation(lambda builder, value: builder.lshr(value, _I64(32)))
+
+
+@intrinsic
+def shift_right(typing_context: Any, value: Any, bits: Any) -> Any:
+    """Shift in zeros, where >> on a signed number copies its sign."""
+    return types.int64(types.int64, types.int64), lambda context, builder, signature, args: builder.lshr(*args)
+
+
+@intrinsic
+def select(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose between two integers with no branch, for conditions that a processor cannot predict."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@intrinsic(prefer_literal=True)
+def stack_array(typing_context: Any, length: Any, dtype: Any) -> Any:
+    """An uninitialised array of constant length on the calling thread's stack."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    array_type = types.Array(dtype.instance_type, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(array_type.dtype)
+        item_bytes = _I64(context.get_abi_sizeof(item))
+        array = context.make_array(array_type)(context, builder)
+        with builder.goto_entry_block():
+            data = builder.alloca(item, size=length.literal_value)
+        context.populate_array(
+            array,
+            data=data,
+            shape=[_I64(length.literal_value)],
+            strides=[item_bytes],
+            itemsize=item_bytes,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return array_type(length, dtype), generate

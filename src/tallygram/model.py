@@ -1,0 +1,153 @@
+"""The model that users hold, and `load`."""
+
+import dataclasses
+import os
+import threading
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tallygram.errors import TallygramError
+from tallygram.formats import native
+from tallygram.formats.container import open_container
+from tallygram.formats.model_files import read_model, write_model
+from tallygram.kernels.jit import Array
+from tallygram.ngrams.backoff import Backoff
+from tallygram.ngrams.packed import Packed
+from tallygram.options import Keywords, ReadOptions, TextOptions, ThreadOptions
+from tallygram.querying.evaluation import Evaluation, evaluate
+from tallygram.querying.scorer import Scorer, TokenScore
+from tallygram.runtime.files import PathLike
+from tallygram.runtime.parallel import using_threads
+from tallygram.text.sources import Sentence, Source
+from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.vocabulary import Vocabulary
+
+
+class Model:
+    """A back-off n-gram model, from `train` or `load`. Threads may share it, and it pickles for other processes.
+
+    A sentence is a string, which the model tokenises as it was trained, or a list of tokens.
+    """
+
+    def __init__(self, backoff: Backoff, packed: Packed | None = None, path: str | None = None) -> None:
+        self.backoff = backoff
+        self._packed = packed
+        self._path = path  # Of the file that `packed` maps.
+        self._packing = threading.Lock()
+
+    @property
+    def order(self) -> int:
+        return self.backoff.order
+
+    @property
+    def vocab(self) -> Vocabulary:
+        """The words that the model predicts, as a sequence. `<s>` is not one of them."""
+        return self.backoff.vocabulary
+
+    @property
+    def ngrams(self) -> list[int]:
+        """The number of n-grams of each order."""
+        return self.backoff.ngrams
+
+    @property
+    def smoothing(self) -> str | None:
+        """None for a model that does not record it, as ARPA does not."""
+        return self.backoff.smoothing
+
+    def info(self) -> dict[str, Any]:
+        tokenizer = self.backoff.tokenizer
+        return {
+            "order": self.order,
+            "ngrams": self.ngrams,
+            "smoothing": self.smoothing,
+            "parameters": self.backoff.parameters,
+            "vocabulary": len(self.vocab),
+            "closed": not self.vocab.has_unknown,
+            "text": tokenizer and tokenizer.record(),
+        }
+
+    def save(self, path: PathLike, *, threads: int | None = None) -> None:
+        """Write ARPA for `.arpa`, also compressed, and otherwise the native format."""
+        with using_threads(threads):
+            write_model(self.backoff, path)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """A model is packed when first queried, so that one that is only saved never is in memory."""
+        with self._packing:
+            if self._packed is None:
+                twin, self._packed = native.read_model(native.image_of(self.backoff), "the model", verify=False)
+                self.backoff = dataclasses.replace(self.backoff, levels=twin.levels)
+        return Scorer(self.vocab, self.backoff.tokenizer, self._packed)
+
+    def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a sentence, from `<s>` and with `</s>` unless told otherwise."""
+        scorer = self.scorer
+        return scorer.total(sentence, scorer.rules(bos, eos))
+
+    def score_words(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> list[TokenScore]:
+        """Each token's log10 probability, surprisal, matched order, and whether it is unknown."""
+        return self.scorer.score_sentence(sentence, self.scorer.rules(bos, eos)).token_scores()[0]
+
+    def score_batch(
+        self, lines: Iterable[Sentence] | os.PathLike[str], bos: bool = True, eos: bool = True, **options: Any
+    ) -> Array:
+        """`score` for each sentence, or each line of a Path, as a float64 array. Options: threads, encoding."""
+        if isinstance(lines, str):
+            raise TallygramError("score_batch takes a list of sentences or a Path. For one sentence, use score.")
+        keywords = Keywords(options, ThreadOptions, ReadOptions)
+        with using_threads(keywords[ThreadOptions].threads):
+            scorer = self.scorer
+            source = scorer.source(lines, keywords[ReadOptions])  # type: ignore[arg-type]
+            totals = scorer.map(lambda scored: scored.sum_by_line(scored.log_probs), source, scorer.rules(bos, eos))
+            return np.concatenate([np.empty(0), *totals])
+
+    def prob(self, word: str, context: Sentence = "") -> float:
+        """P(word | context). The context is taken as it stands, and `<s>` may open it."""
+        return float(10.0 ** self.scorer.conditional(word, context))
+
+    def evaluate(self, source: Source, **options: Any) -> Evaluation:
+        """Perplexity on a file, files or sentences. Options: threads, encoding."""
+        keywords = Keywords(options, ThreadOptions, ReadOptions)
+        with using_threads(keywords[ThreadOptions].threads):
+            return evaluate(self.scorer, self.scorer.source(source, keywords[ReadOptions]).refuse_bare_words(source))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A mapped model travels as its path and digest, so that processes share its pages; any other, as bytes."""
+        image, tokenizer = self.scorer.packed.image, self.backoff.tokenizer
+        if self._path:
+            return _reopen, (self._path, _digest(image), tokenizer)
+        return _from_bytes, (image.tobytes(), tokenizer)
+
+    def __repr__(self) -> str:
+        method = f"{self.smoothing}, " if self.smoothing else ""
+        return f"<Model: order {self.order}, {method}{len(self.vocab):,} words, {sum(self.ngrams):,} n-grams>"
+
+
+def load(path: PathLike, **options: Any) -> Model:
+    """Open a native or ARPA model. Text options, such as `lowercase=True`, serve one that records none."""
+    keywords = Keywords(options, TextOptions, ThreadOptions)
+    with using_threads(keywords[ThreadOptions].threads):
+        backoff, packed = read_model(path, keywords.given(TextOptions))
+    is_mapped = packed is not None and not isinstance(packed.image.base, bytes)
+    return Model(backoff, packed, os.path.realpath(path) if is_mapped else None)
+
+
+def _digest(image: Array) -> int:
+    return open_container(image, "the model", verify=False).digest
+
+
+def _reopen(path: str, digest: int, tokenizer: Tokenizer | None) -> Model:
+    model = load(path) if os.path.exists(path) else None
+    if model is None or model._packed is None or _digest(model._packed.image) != digest:
+        raise TallygramError(f"{path} has changed or gone since the model was loaded from it. Load the model again.")
+    model.backoff.tokenizer = tokenizer
+    return model
+
+
+def _from_bytes(data: bytes, tokenizer: Tokenizer | None) -> Model:
+    backoff, packed = native.read_model(np.frombuffer(data, np.uint8), "the pickled model")
+    return Model(dataclasses.replace(backoff, tokenizer=tokenizer), packed)

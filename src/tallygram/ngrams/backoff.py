@@ -1,0 +1,36 @@
+"""The one kind of model that every smoothing method ends as.
+
+A stored n-gram has its probability. Any other has its context's back-off weight (1 if the context is not stored) times
+its probability under the next shorter context. Every prefix and every suffix of a stored n-gram is stored.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tallygram.ngrams.trie import Column, Level
+from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.vocabulary import Vocabulary
+
+
+@dataclass
+class ModelLevel(Level):
+    log_probs: Column  # float32, base 10.
+    backoffs: Column  # float32, base 10. Empty at the top order.
+
+
+@dataclass
+class Backoff:
+    vocabulary: Vocabulary
+    levels: list[ModelLevel]
+    tokenizer: Tokenizer | None = None  # None if the model records no text options.
+    smoothing: str | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def order(self) -> int:
+        return len(self.levels)
+
+    @property
+    def ngrams(self) -> list[int]:
+        """How many n-grams each order has, as an ARPA header counts them."""
+        return [len(self.levels[0]) - len(self.vocabulary.absent), *map(len, self.levels[1:])]

@@ -1,0 +1,79 @@
+"""The shape that counts and models share: a sorted forward trie, in flat columns, one level for each order.
+
+Level 1 has a node for every word number. A node's children are the n-grams that extend it by one word, in word order.
+Code that may meet a model larger than memory reads a column only by slices, so a column need not be an array.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from tallygram.kernels import arrays
+from tallygram.kernels.jit import Array
+from tallygram.runtime import parallel
+
+BLOCK_SIZE = 1 << 16  # N-grams to a piece of work, so that its temporaries stay in cache.
+
+
+class Column(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: Any, /) -> Any: ...
+
+
+@dataclass
+class Level:
+    words: Column  # int32: each n-gram's last word.
+    first_child: Column  # Children of node i are first_child[i]:first_child[i + 1]. Empty at the top order.
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+
+def nothing(dtype: type = np.int32) -> Array:
+    return np.empty(0, dtype)
+
+
+def gather(source: Array, indices: Array) -> Array:
+    """source[indices], prefetched, for indices known to be in range."""
+    out = np.empty(len(indices), source.dtype)
+    parts = parallel.spans(len(indices), 16 * BLOCK_SIZE)
+    parallel.run(lambda part: arrays.gather(source, indices[slice(*part)], out[slice(*part)]), parts)
+    return out
+
+
+def owners(bounds: Array) -> Array:
+    """For each child from bounds[0] to bounds[-1], its parent, counted from the first."""
+    out = np.empty(bounds[-1] - bounds[0] + 1, np.int32)
+    arrays.find_owners(bounds, out)
+    return out[:-1]
+
+
+def family_spans(first_child: Column, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int]]:
+    """Cut a range of parents into spans that, with their children, are about a block each."""
+    stop = len(first_child) - 1 if stop is None else stop
+    while start < stop:
+        limit = start + int(first_child[start]) + BLOCK_SIZE
+        end = bisect_left(range(stop), limit, start + 1, min(start + BLOCK_SIZE, stop), key=_weigh(first_child))
+        yield start, end
+        start = end
+
+
+def _weigh(first_child: Column) -> Any:
+    return lambda parent: parent + int(first_child[parent])
+
+
+def rows_of(levels: Sequence[Level], n: int, start: int, stop: int) -> Array:
+    """The words of the n-grams from `start` to `stop`, which must be some, shaped (n, stop - start)."""
+    rows = np.empty((n, stop - start), np.int32)
+    rows[-1] = levels[n - 1].words[start:stop]
+    nodes = np.arange(stop - start, dtype=np.int32)
+    for k in range(n - 2, -1, -1):
+        first_child = levels[k].first_child
+        first, last = bisect_right(first_child, start) - 1, bisect_left(first_child, stop)
+        arrays.gather(owners(np.clip(first_child[first : last + 1], start, stop)), nodes, nodes)
+        arrays.gather(levels[k].words[first:last], nodes, rows[k])
+        start, stop = first, last
+    return rows

@@ -1,0 +1,1 @@
+"""Asking a model: scoring text, and evaluating on it."""

@@ -1,0 +1,167 @@
+"""Scoring text: tokenise as the model was trained, look the words up, and run the scoring kernel."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tallygram.errors import TallygramError
+from tallygram.kernels import scoring
+from tallygram.kernels.jit import Array, bind
+from tallygram.kernels.scoring import SHORT_LINE
+from tallygram.kernels.sentences import CLOSE_LINES, HAS_END, HAS_START, KEEP_EMPTY, OPEN_LINES
+from tallygram.kernels.words import END, PADDING, START, UNKNOWN
+from tallygram.ngrams.packed import Packed
+from tallygram.options import ReadOptions, TextOptions
+from tallygram.runtime import parallel
+from tallygram.text.corpus import framed
+from tallygram.text.sources import Sentence, Source, TextSource
+from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
+from tallygram.text.vocabulary import Vocabulary, decode, encode
+
+Result = TypeVar("Result")
+
+BITS_IN_A_DIGIT = float(np.log2(10))
+
+
+def perplexity(log10_prob: Any, tokens: Any) -> Array:
+    """10^(−log10 P / N), which is NaN for no tokens."""
+    with np.errstate(all="ignore"):
+        return np.asarray(10 ** -np.divide(log10_prob, tokens, dtype=np.float64))
+
+
+class TokenScore(NamedTuple):
+    token: str
+    log10_prob: float
+    surprisal: float  # In bits.
+    order: int  # Of the longest stored n-gram that ends in the token.
+    is_unknown: bool
+
+
+@dataclass
+class ScoredLines:
+    """Some lines and their scores. A token that opens a sentence has order 0, and is not predicted."""
+
+    text: bytes  # As tokenised.
+    tokens: Array
+    line_ends: Array
+    log_probs: Array
+    orders: Array
+
+    def sum_by_line(self, values: Array) -> Array:
+        totals = np.empty(len(self.line_ends))
+        scoring.sum_lines(np.asarray(values, np.float32), self.line_ends, totals)
+        return totals
+
+    def line_rows(self) -> Iterator[tuple[float, float, int, int]]:
+        """Each line's log10 probability, perplexity, tokens and unknown words."""
+        totals = self.sum_by_line(self.log_probs)
+        tokens, unknown = (
+            self.sum_by_line(flags).astype(int) for flags in (self.tokens > START, self.tokens == UNKNOWN)
+        )
+        return zip(totals.tolist(), perplexity(totals, tokens).tolist(), tokens.tolist(), unknown.tolist(), strict=True)
+
+    def token_scores(self) -> list[list[TokenScore]]:
+        """For each line, its predicted tokens, spelled as in the text even when unknown."""
+        pieces = self.text.replace(b"\0", b" ").split()
+        words = iter([decode(piece) for piece in pieces if piece not in (b"<s>", b"</s>")])
+        rows = [
+            TokenScore(
+                "</s>" if token == END else next(words), log_prob, 0 - log_prob * BITS_IN_A_DIGIT, n, token == UNKNOWN
+            )
+            for token, log_prob, n in zip(
+                self.tokens.tolist(), self.log_probs.tolist(), self.orders.tolist(), strict=True
+            )
+            if token > START
+        ]
+        ends = np.concatenate([[0], np.cumsum(self.tokens > START)])[self.line_ends].tolist()
+        return [rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+class Scorer:
+    """Holds no state that a query changes, so threads may share it."""
+
+    def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer | None, packed: Packed) -> None:
+        self.vocabulary, self.packed = vocabulary, packed
+        self.tokenizer = tokenizer or ExactTokenizer(TextOptions(tokenizer="exact"))
+        self._options_are_known = tokenizer is not None
+        self._table = vocabulary.table
+        self._arrays = (*self._table.arrays, packed.image, packed.layout)
+        uses_markers = not self.tokenizer.options.no_markers
+        self._markers = uses_markers * (HAS_START * vocabulary.has_start | HAS_END * vocabulary.has_end)
+
+    def rules(self, bos: bool = True, eos: bool = True, keep_empty: bool = True) -> int:
+        return (
+            self._markers | (OPEN_LINES if bos else 0) | (CLOSE_LINES if eos else 0) | (KEEP_EMPTY if keep_empty else 0)
+        )
+
+    def source(self, source: Source, reading: ReadOptions) -> TextSource:
+        """Bytes that are not UTF-8 are an error, unless the user chose `exact` or the model has such words itself."""
+        any_bytes = self._options_are_known or not self._has_utf8_words
+        return TextSource(source, self.tokenizer, reading, any_bytes)
+
+    @cached_property
+    def _has_utf8_words(self) -> bool:
+        text = self.vocabulary.text
+        return len(text.decode(errors="ignore").encode()) == len(text)
+
+    def score_chunk(self, chunk: bytes, tokenizer: Tokenizer, rules: int, keep_lines: bool = True) -> ScoredLines:
+        text = tokenizer.spell(tokenizer.segment(chunk, keep_lines))
+        tokens, line_ends = framed(self._table.look_up(text), rules)
+        return ScoredLines(text, tokens, line_ends, *self.packed.score(tokens))
+
+    def map(
+        self, summarise: Callable[[ScoredLines], Result], source: TextSource, rules: int, keep_lines: bool = True
+    ) -> Iterator[Result]:
+        """Score a source chunk by chunk, on all threads, keeping only what `summarise` makes of each."""
+        return parallel.imap(
+            lambda chunk: summarise(self.score_chunk(chunk, source.tokenizer, rules, keep_lines)),
+            source.chunks("Scoring", keep_lines),
+        )
+
+    def score_sentence(self, sentence: Sentence, rules: int) -> ScoredLines:
+        source = self.source([sentence], ReadOptions())  # type: ignore[arg-type]
+        return self.score_chunk(next(source.chunks("Scoring", keep_lines=True)), source.tokenizer, rules)
+
+    def context_tokens(self, context: Sentence, bos: bool) -> Array:
+        """The last sentence of a context, as tokens; the first is <s> or NO_CONTEXT."""
+        tokens = self.score_sentence(context, self.rules(bos, eos=False)).tokens
+        return tokens[np.flatnonzero(tokens <= START)[-1] :]
+
+    def word_token(self, word: str) -> int:
+        """The number of one token, spelled as the model spells."""
+        tokenizer = self.tokenizer.for_tokens()
+        is_one_token = isinstance(word, str) and (
+            len(word.split()) == 1 or (word.isspace() and not self.tokenizer.splits_words)
+        )
+        numbers = (
+            self._table.look_up(tokenizer.spell(tokenizer.join_tokens([[word.strip() or word]])))
+            if is_one_token
+            else []
+        )
+        if len(numbers) != 2:
+            raise TallygramError(f"Expected one word, and got {word!r}. For several, use score.")
+        return int(numbers[0])
+
+    def conditional(self, word: str, context: Sentence) -> float:
+        """log10 P(word | context)."""
+        token = self.word_token(word)
+        tokens = np.append(self.context_tokens(context, bos=False), np.int32(token))
+        return -np.inf if token == START else float(self.packed.score(tokens)[0][-1])
+
+    @cached_property
+    def _score_short_line(self) -> Callable[..., Any]:
+        return bind(scoring.score_short_line, b"", 0, *self._arrays)
+
+    def total(self, sentence: Sentence, rules: int) -> float:
+        """One sentence's log10 probability. A short string takes a single call into the kernels."""
+        if type(sentence) is str:
+            tokenizer = self.tokenizer
+            line = tokenizer.as_one_line(sentence) if "\n" in sentence or "\r" in sentence else sentence
+            text = tokenizer.spell(tokenizer.segment(encode(line + "\n"), True)) + PADDING
+            if len(text) < SHORT_LINE:
+                return self._score_short_line(text, rules, *self._arrays)  # type: ignore[no-any-return]
+        scored = self.score_sentence(sentence, rules)
+        return float(scored.sum_by_line(scored.log_probs)[0])

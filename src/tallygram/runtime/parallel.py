@@ -1,0 +1,67 @@
+"""Threads for kernels that release the GIL. Results come back in order, whatever the thread count."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import chain, islice
+from typing import TypeVar
+
+from tallygram.errors import TallygramError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    """The threads in use: those asked for, or every core that this process may run on."""
+    if asked := _threads.get():
+        return asked
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """Limit the work inside the block to `threads`; None keeps the present limit."""
+    if threads is not None and threads < 1:
+        raise TallygramError(f"--threads must be at least 1, not {threads}.")
+    token = _threads.set(threads or _threads.get())
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+def imap(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Map lazily, reading only a few items ahead, so that memory does not follow the input's size."""
+    threads = thread_count()
+    items = iter(items)
+    first_two = list(islice(items, 2))
+    if threads == 1 or len(first_two) < 2:
+        yield from map(function, chain(first_two, items))
+        return
+    # A pool for each call leaves no thread behind for a fork to lose. Its workers start no pools of their own.
+    pool = ThreadPoolExecutor(threads, initializer=_threads.set, initargs=(1,))
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in chain(first_two, items):
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def run(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    return list(imap(function, items))
+
+
+def spans(length: int, size: int) -> list[tuple[int, int]]:
+    """Cut range(length) into (start, stop) pairs of at most `size`."""
+    return [(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,0 +1,36 @@
+"""What a smoothing method sees: the counts of some whole contexts, and nothing of tokens, tries or files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tallygram.kernels import arrays
+from tallygram.kernels.jit import Array
+from tallygram.ngrams.trie import gather
+
+
+@dataclass
+class Block:
+    """Arrays have an item for each n-gram, or, where a name says so, for each context."""
+
+    n: int
+    order: int
+    vocabulary_size: int
+    is_complete: bool  # Whether the n-grams are as long as they can be: of the top order, or starting with <s>.
+    counts: Array  # Continuation counts, for a method that asks for them and n-grams that are not complete.
+    owners: Array  # Each n-gram's context.
+    contexts: int
+
+    def total(self, values: Array) -> Array:
+        """Sum over each context's n-grams."""
+        totals = np.zeros(self.contexts)
+        arrays.add_by_owner(self.owners, np.asarray(values, np.float64), totals)
+        return totals
+
+    def spread(self, context_values: Array) -> Array:
+        """Give each n-gram its context's value."""
+        return gather(context_values, self.owners)
+
+    def by_count(self, table: Array) -> Array:
+        """table[c] for each count c; the last entry serves all larger counts."""
+        return gather(table, np.minimum(self.counts, len(table) - 1).astype(np.int32, copy=False))

@@ -1,0 +1,1 @@
+"""From files and strings to sentences of word numbers."""

@@ -1,0 +1,81 @@
+"""A training corpus: its vocabulary, and its sentences as one array of word numbers."""
+
+import re
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from tallygram.errors import TallygramError
+from tallygram.kernels.jit import Array
+from tallygram.kernels.sentences import KEEP_EMPTY, MARKED, frame, respell
+from tallygram.kernels.words import LINE_END
+from tallygram.runtime import parallel
+from tallygram.text.sources import TextSource
+from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.vocabulary import Vocabulary, WordTable
+
+_UPPER_UNKNOWN = re.compile(rb"<UNK>(?<!\S<UNK>)(?!\S)")
+
+
+@dataclass
+class Corpus:
+    vocabulary: Vocabulary
+    tokens: Array  # int32. Every sentence is `<s> words </s>`, even for a model with no markers.
+
+
+def framed(numbers: Array, rules: int) -> tuple[Array, Array]:
+    """The tokens of some lines, with markers, and where each line's end."""
+    tokens = np.empty(2 * len(numbers), np.int32)
+    line_ends = np.empty(np.count_nonzero(numbers == LINE_END), np.int64)
+    written, _ = frame(numbers, rules, tokens, line_ends)
+    return tokens[:written], line_ends
+
+
+def read_corpus(source: TextSource) -> Corpus:
+    """Each thread numbers raw pieces in a table of its own; only the distinct ones are then spelled and sorted."""
+    tokenizer = source.tokenizer
+    tables: dict[int, WordTable] = defaultdict(WordTable)
+
+    def number(chunk: bytes) -> tuple[int, Array]:
+        thread = threading.get_ident()
+        return thread, tables[thread].add(tokenizer.segment(chunk, keep_lines=False))
+
+    chunks = parallel.run(number, source.chunks("Reading"))
+    vocabulary, respellings = _merge_tables(tables, tokenizer)
+    rules = MARKED | KEEP_EMPTY * tokenizer.options.keep_empty
+
+    def finish(index: int) -> Array:
+        (thread, raw), chunks[index] = chunks[index], (0, np.empty(0))
+        numbers = np.empty(len(raw), np.int32)
+        while (needed := respell(raw, *respellings[thread], numbers)) > len(numbers):
+            numbers = np.empty(needed, np.int32)
+        return framed(numbers[:needed], rules)[0].copy()
+
+    tokens = np.concatenate([np.empty(0, np.int32), *parallel.imap(finish, range(len(chunks)))])
+    if not len(tokens):
+        raise TallygramError(f"There is nothing to count: {source.name} holds no words.")
+    return Corpus(vocabulary, tokens)
+
+
+def _merge_tables(
+    tables: dict[int, WordTable], tokenizer: Tokenizer
+) -> tuple[Vocabulary, dict[int, tuple[Array, Array]]]:
+    """One vocabulary, and for each table the words that its pieces stand for, as `respell` takes them."""
+    merged = WordTable()
+    merged.reserve(max((table.size for table in tables.values()), default=0), 0)
+    spelled = {thread: merged.add(spell_words(table.text, tokenizer)) for thread, table in tables.items()}
+    vocabulary, final = Vocabulary.sorted_from(merged.text)
+    respellings = {}
+    for thread, numbers in spelled.items():
+        ends = np.flatnonzero(numbers == LINE_END)
+        bounds = np.concatenate([[0, 1], ends - np.arange(len(ends)) + 1]).astype(np.int32)
+        respellings[thread] = bounds, np.insert(final[numbers[numbers != LINE_END]], 0, LINE_END)
+    return vocabulary, respellings
+
+
+def spell_words(words: bytes, tokenizer: Tokenizer) -> bytes:
+    """Spell pieces that are one a line. `<UNK>` becomes `<unk>`, since ARPA readers take the two for one word."""
+    spelled = tokenizer.spell(words)
+    return _UPPER_UNKNOWN.sub(b"<unk>", spelled)

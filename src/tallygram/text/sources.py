@@ -1,0 +1,113 @@
+"""A source of text, in any form that the interface takes, as chunks of lines."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tallygram.errors import TallygramError
+from tallygram.options import ReadOptions
+from tallygram.runtime import files
+from tallygram.runtime.files import PathLike
+from tallygram.runtime.notes import progress
+from tallygram.text.decoding import read_lines
+from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
+
+Sentence: TypeAlias = str | Sequence[str]
+Source: TypeAlias = PathLike | Iterable[os.PathLike[str]] | Iterable[str] | Iterable[Sequence[str]]
+
+_FORMS = (
+    'Give files as paths, [Path("a.txt"), Path("b.txt")]; one sentence as ["red fox"] or [["red", "fox"]]; '
+    'and one-word sentences as token lists, [["red"], ["fox"]].'
+)
+
+
+class TextSource:
+    """Files, strings or token lists. Iterables are read once, and lazily."""
+
+    def __init__(self, source: Source, tokenizer: Tokenizer, reading: ReadOptions, any_bytes: bool = True) -> None:
+        self.tokenizer = tokenizer
+        self.paths: list[PathLike] = []
+        self._reading = reading
+        self._any_bytes = any_bytes and isinstance(tokenizer, ExactTokenizer)
+        self._sentences: Iterator[Any] = iter(())
+        self._is_split = False
+        if isinstance(source, str | os.PathLike):
+            self.paths = [source]
+        elif isinstance(source, bytes) or not isinstance(source, Iterable):
+            raise TallygramError(f"Expected a path or sentences, and got {type(source).__name__}. {_FORMS}")
+        else:
+            self._take_items(source)
+        for path in self.paths:
+            _require_file(path)
+
+    def _take_items(self, source: Iterable[Any]) -> None:
+        items = iter(source)
+        for first in items:
+            if isinstance(first, os.PathLike):
+                self.paths = [first, *items]
+                return
+            self._sentences = chain([first], items)
+            self._is_split = not isinstance(first, str)
+            break
+        if self._is_split:
+            self.tokenizer = self.tokenizer.for_tokens()
+
+    def refuse_bare_words(self, source: Source) -> "TextSource":
+        """A list of strings with no white space may be file names or one sentence's tokens; either would mislead."""
+        if not (isinstance(source, list | tuple) and source and self.tokenizer.splits_words):
+            return self
+        if all(isinstance(item, str) and item.split() == [item] for item in source):
+            raise TallygramError(f"No string in {list(source[:3])} holds a space, so the list is ambiguous. {_FORMS}")
+        return self
+
+    @property
+    def name(self) -> str:
+        return ", ".join(map(files.display_name, self.paths[:3])) + ", ..." * (len(self.paths) > 3) or "the text"
+
+    def chunks(self, task: str, keep_lines: bool = False) -> Iterator[bytes]:
+        """Whole lines, as yet untokenised. To `keep_lines`, each string is one line, whatever it holds."""
+        with self._progress(task) as advance:
+            for chunk in chain(self._file_chunks(), self._sentence_chunks(keep_lines)):
+                yield chunk
+                advance(len(chunk))
+
+    def _progress(self, task: str) -> AbstractContextManager[Any]:
+        is_plain = all(os.path.isfile(path) and Path(path).suffix not in files.COMPRESSIONS for path in self.paths)
+        return progress(task, sum(map(os.path.getsize, self.paths)) if is_plain else None, "B")
+
+    def _file_chunks(self) -> Iterator[bytes]:
+        for path in self.paths:
+            yield from read_lines(path, self._reading.encoding, self._any_bytes, self.tokenizer.breaks_lines_at_cr)
+
+    def _sentence_chunks(self, keep_lines: bool) -> Iterator[bytes]:
+        size = 16
+        while batch := list(islice(self._sentences, size)):
+            chunk = self._join(batch)
+            yield chunk
+            size = max(1, min(len(batch) * files.CHUNK_BYTES // len(chunk), 16 * size))
+
+    def _join(self, batch: list[Any]) -> bytes:
+        try:
+            if not self._is_split:
+                return self.tokenizer.join_lines(batch)
+            if not any(isinstance(tokens, str) for tokens in batch):
+                return self.tokenizer.join_tokens([t if isinstance(t, list) else list(t) for t in batch])
+        except TypeError:
+            pass
+        except UnicodeEncodeError as error:
+            raise TallygramError(f"A sentence holds {error.object[error.start]!a}, half a character.") from None
+        kinds = sorted({type(item).__name__ for item in batch})
+        raise TallygramError(f"Sentences must be all strings or all lists of strings; got {', '.join(kinds)}.")
+
+
+def _require_file(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise TallygramError(f"A list of paths also holds {path!r}. {_FORMS}")
+    name = os.fspath(path)
+    if name != files.STANDARD_STREAM and not os.path.exists(name):
+        is_text = isinstance(path, str) and len(name.split()) > 1
+        hint = " A string is read as a path; put sentences in a list." if is_text else ""
+        raise TallygramError(f"There is no file {name[:200]!r}.{hint}")

@@ -1,0 +1,194 @@
+"""Words and their numbers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+
+from tallygram.kernels.jit import Array
+from tallygram.kernels.words import ABSENT, END, LINE_END, LINE_FEED, PADDING, START, UNKNOWN, number_tokens
+
+SPECIAL_WORDS = b"<s>\n</s>\n<unk>\n"
+FIRST_ORDINARY = UNKNOWN + 1
+
+
+def decode(spelling: bytes) -> str:
+    """Under the exact tokenizer a word may not be UTF-8; it then survives the trip to text and back."""
+    return spelling.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+class WordTable:
+    """Numbers words as they first appear, in the arrays that `kernels.words` describes. For one thread at a time."""
+
+    def __init__(self, words: bytes = SPECIAL_WORDS) -> None:
+        self.size = 0
+        self.table = np.zeros(0, np.int64)
+        self.spellings = np.zeros(0, np.uint8)
+        self.starts = np.zeros(1, np.int64)
+        self.reserve(words.count(b"\n") + 1, len(words))
+        self.add(words)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array]:
+        return self.table, self.spellings, self.starts
+
+    @property
+    def text(self) -> bytes:
+        """The words in order, one a line."""
+        return self.spellings[: self.starts[self.size]].tobytes()
+
+    def reserve(self, words: int, text_bytes: int) -> None:
+        """Make room for so many more words, of so many bytes in all."""
+        used = int(self.starts[self.size])
+        if used + text_bytes + len(PADDING) > len(self.spellings):
+            spellings = np.zeros(2 * used + text_bytes + len(PADDING), np.uint8)
+            spellings[:used] = self.spellings[:used]
+            self.spellings = spellings
+        if self.size + words >= len(self.starts):
+            text, capacity = self.text, 1 << (self.size + words).bit_length()
+            self.table = np.zeros(4 * capacity, np.int64)  # Two int64 a slot, and at most half full.
+            self.starts = np.zeros(capacity + 1, np.int64)
+            numbers = np.empty(2 * self.size + 1, np.int32)
+            number_tokens(text + PADDING, 0, *self.arrays, 0, numbers)
+
+    def add(self, text: bytes) -> Array:
+        """The number of each token of some whole lines, with LINE_END for each line feed."""
+        padded = text + PADDING
+        numbers = np.empty(len(padded), np.int32)
+        position = count = 0
+        while position < len(text):
+            self.reserve(self.size + 1 if position else 1, len(text) - position)
+            position, written, self.size = number_tokens(padded, position, *self.arrays, self.size, numbers[count:])
+            count += written
+        return numbers[:count].copy()
+
+    def look_up(self, text: bytes) -> Array:
+        """Like `add`, but a new word is UNKNOWN. Safe from any number of threads."""
+        padded = text + PADDING
+        numbers = np.empty(len(padded), np.int32)
+        return numbers[: number_tokens(padded, 0, *self.arrays, ABSENT, numbers)[1]]
+
+
+class Vocabulary(Sequence[str]):
+    """The words that a model predicts: `</s>` and `<unk>` if it has them, then the others in the order of their bytes.
+
+    Inside, `<s>`, `</s>` and `<unk>` always have the numbers 0, 1 and 2, and `present` says which of them are in use.
+    The order ignores how the text was read, and lets two tries be merged without sorting.
+    """
+
+    def __init__(self, text: bytes, present: Iterable[bool] = (True, True, True)) -> None:
+        self.text = text
+        self.present = tuple(map(bool, present))
+        self.has_start, self.has_end, self.has_unknown = self.present
+        self.spellings = np.frombuffer(bytearray(text + PADDING), np.uint8)
+        self.starts = np.concatenate([[0], np.flatnonzero(self.spellings == LINE_FEED) + 1])
+        self.size = len(self.starts) - 1
+
+    @classmethod
+    def sorted_from(cls, text: bytes) -> tuple["Vocabulary", Array]:
+        """Sort distinct words that follow SPECIAL_WORDS, one a line. Also returns each one's new number."""
+        unsorted = cls(text)
+        order = np.arange(unsorted.size)
+        order[FIRST_ORDINARY:] = FIRST_ORDINARY + _order_by_bytes(unsorted.spellings, unsorted.starts[FIRST_ORDINARY:])
+        numbers = np.empty(len(order), np.int32)
+        numbers[order] = np.arange(len(order))
+        return unsorted.take(order), numbers
+
+    def take(self, numbers: Array) -> "Vocabulary":
+        """The vocabulary of just these words, which must begin with the special ones."""
+        starts = self.starts[numbers]
+        lengths = self.starts[numbers + 1] - starts
+        offsets = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+        return Vocabulary(self.spellings[offsets + np.arange(len(offsets))].tobytes(), self.present)
+
+    @cached_property
+    def table(self) -> WordTable:
+        return WordTable(self.text)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Every word by its number, the special ones included."""
+        return decode(self.text).split("\n")[:-1]
+
+    @cached_property
+    def predicted(self) -> Array:
+        """The numbers of the words in the sequence."""
+        return np.delete(np.arange(self.size, dtype=np.int32), [START, *self.absent])
+
+    @property
+    def absent(self) -> list[int]:
+        return [number for number in (START, END, UNKNOWN) if not self.present[number]]
+
+    def word(self, number: int) -> str:
+        return decode(self.text[self.starts[number] : self.starts[number + 1] - 1])
+
+    def numbers_of(self, other: "Vocabulary") -> Array:
+        """This vocabulary's number for each word of another, or UNKNOWN."""
+        return self.table.look_up(other.text)[::2].copy()
+
+    def __len__(self) -> int:
+        return self.size - FIRST_ORDINARY + self.has_end + self.has_unknown
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        numbers = self.predicted[index]
+        return [self.word(number) for number in numbers] if isinstance(index, slice) else self.word(int(numbers))
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.words.__getitem__, self.predicted.tolist())
+
+    def _number(self, word: object) -> int:
+        """A word's number, or LINE_END if it is not in the sequence."""
+        if isinstance(word, str):
+            number = int(self.table.look_up(encode(word) + b"\n")[0])
+            if number > START and number not in self.absent and self.word(number) == word:
+                return number
+        return LINE_END
+
+    def __contains__(self, word: object) -> bool:
+        return self._number(word) != LINE_END
+
+    def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
+        index = int(np.searchsorted(self.predicted, np.int32(self._number(value))))
+        if value not in self or index not in range(len(self))[start:stop]:
+            raise ValueError(f"{value!r} is not in the vocabulary")
+        return index
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and (self.text, self.present) == (other.text, other.present)
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vocabulary, (self.text, self.present)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} words: {', '.join(self[:6])}{', ...' if len(self) > 6 else ''}>"
+
+
+def _order_by_bytes(spellings: Array, starts: Array) -> Array:
+    """Argsort distinct words eight bytes at a time, going deeper only among those still tied."""
+    eights = np.ndarray(len(spellings) - 7, ">u8", spellings, strides=(1,))
+    masks = np.array([(1 << 64) - (1 << 8 * (8 - length)) for length in range(9)], np.uint64)
+    lengths = np.diff(starts) - 1
+    order = np.arange(len(lengths))
+    tied, groups, depth = order.copy(), np.zeros(len(order), np.int64), 0
+    while len(tied):
+        words = order[tied]
+        keys = eights[starts[words] + depth] & masks[np.minimum(lengths[words] - depth, 8)]
+        by_key = np.argsort(keys)
+        by_key = by_key[np.argsort(groups[by_key], kind="stable")]
+        order[tied], keys = words[by_key], keys[by_key]
+        is_first = np.concatenate([[True], (keys[1:] != keys[:-1]) | (groups[1:] != groups[:-1])])
+        still_tied = ~(is_first & np.append(is_first[1:], True))
+        tied, groups, depth = tied[still_tied], np.cumsum(is_first)[still_tied], depth + 8
+    return order
