@@ -85,8 +85,7 @@ class Model:
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, from `<s>` and with `</s>` unless told otherwise."""
-        scorer = self.scorer
-        return scorer.total(sentence, scorer.rules(bos, eos))
+        return self.scorer.total(sentence, bos, eos)
 
     def score_words(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> list[TokenScore]:
         """Each token's log10 probability, surprisal, matched order, and whether it is unknown."""

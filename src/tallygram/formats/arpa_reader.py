@@ -17,12 +17,12 @@ from tallygram.kernels.jit import Array
 from tallygram.kernels.printing import LOG_ZERO
 from tallygram.kernels.words import ABSENT, END, LINE_END, PADDING, START, UNKNOWN
 from tallygram.ngrams.backoff import Backoff, ModelLevel
-from tallygram.ngrams.rows import RepeatedRowError, RowLevel, trie_of_rows
-from tallygram.ngrams.trie import gather, nothing, owners
+from tallygram.ngrams.rows import RepeatedRowError, RowLevel, TrieBuilder
+from tallygram.ngrams.trie import BLOCK_SIZE, gather, owners
 from tallygram.options import MAX_ORDER
 from tallygram.runtime import files, parallel
 from tallygram.runtime.notes import counted, note, progress
-from tallygram.text.vocabulary import Vocabulary, WordTable, decode
+from tallygram.text.vocabulary import SPECIAL_WORDS, Vocabulary, WordTable, decode, spans_of
 
 _DATA_LINE = re.compile(rb"^[ \t]*\\data\\[ \t\r]*\n", re.MULTILINE)
 _COUNT_LINE = re.compile(rb"\s*ngram\s+(\d{1,9})\s*=\s*(\d{1,20})\s*")
@@ -54,7 +54,8 @@ class _Reader:
         self._name = name
         self._declared: dict[int, int] = {}
         self._words = WordTable(b"")
-        self._numbers = nothing()  # From a unigram's place in the file to its number in the sorted vocabulary.
+        self._vocabulary = Vocabulary(SPECIAL_WORDS, (False, False, False))
+        self._builder = TrieBuilder(0)
         self._line_numbers: dict[int, list[Array | range]] = {}
 
     def _error(self, line: int, what: str) -> TallygramError:
@@ -63,33 +64,44 @@ class _Reader:
     def read(self, blocks: Iterator[bytes]) -> tuple[Backoff, dict[str, Any]]:
         chunks = files.whole_lines(blocks, self._name)
         preamble, rest = self._find_data_line(chunks)
-        rows: list[Array] = []
         values: list[Array] = []
-        vocabulary = None
-        for n, section in groupby(
-            self._sections(chain([rest], chunks), preamble.count(b"\n") + 1), lambda lines: lines.n
-        ):
+        sections = self._sections(chain([rest], chunks), preamble.count(b"\n") + 1)
+        for n, section in groupby(sections, lambda lines: lines.n):
             if n == 0:
                 for lines in section:
                     self._read_counts(lines)
-                continue
-            with progress(f"Reading {n}-grams", self._declared.get(n)) as advance:
-                parts = []
-                for part in map(self._parse, section) if n == 1 else parallel.imap(self._parse, section):
-                    parts.append(part)
-                    advance(len(part[0]))
-            self._line_numbers[n] = [part[2] for part in parts]
-            section_rows, section_values = parallel.run(np.concatenate, [[part[k] for part in parts] for k in (0, 1)])
-            if n == 1:
-                vocabulary = self._sort_vocabulary()
-                unlisted = np.array(vocabulary.absent, np.int32)
-                section_rows = np.concatenate([self._numbers, unlisted])[:, None]
-            rows.append(section_rows)
-            values.append(section_values)
-        if vocabulary is None or not len(vocabulary):
+            else:
+                values.append(self._read_ngrams(n, section))
+        if not len(self._vocabulary):
             raise TallygramError(f"{self._name} lists no words under \\1-grams:.")
-        self._check_counts(rows, values)
-        return self._build(vocabulary, rows, values), self._recorded_options(preamble)
+        while self._declared.get(len(values) + 1) == 0 and len(values) < MAX_ORDER:
+            values.append(self._read_ngrams(len(values) + 1, iter(())))
+        self._check_counts(list(map(len, values)))
+        trie, levels = self._builder.levels, []
+        del self._builder
+        while trie:
+            levels.append(
+                self._with_values(len(levels) + 1, trie.pop(0), values.pop(0), levels[-1] if levels else None)
+            )
+        return Backoff(self._vocabulary, levels), self._recorded_options(preamble)
+
+    def _read_ngrams(self, n: int, section: Iterator[_Lines]) -> Array:
+        """Add a section's n-grams to the trie, and return the log probability and back-off of each."""
+        rows, values, self._line_numbers[n] = [], [np.empty((0, 2), np.float32)], []
+        with progress(f"Reading {n}-grams", self._declared.get(n)) as advance:
+            for part in map(self._parse, section) if n == 1 else parallel.imap(self._parse, section):
+                for parts, piece in zip((rows, values, self._line_numbers[n]), part, strict=True):
+                    parts.append(piece)
+                advance(len(rows[-1]))
+        if n == 1:
+            rows = [self._sort_vocabulary()[:, None]]
+            self._builder = TrieBuilder(self._vocabulary.size)
+        try:
+            self._builder.add_level(rows)
+        except RepeatedRowError as error:
+            ngram = " ".join(map(self._vocabulary.word, error.row))
+            raise self._error(self._line_of(n, error.index), f"a duplicate: {ngram!r} is listed twice.") from None
+        return np.concatenate(values)
 
     def _find_data_line(self, chunks: Iterator[bytes]) -> tuple[bytes, bytes]:
         preamble = b""
@@ -144,31 +156,31 @@ class _Reader:
 
     def _parse(self, lines: _Lines) -> tuple[Array, Array, Array | range]:
         """The rows, the log probability and back-off of each, and their line numbers."""
-        # No line is shorter than this, so a file of blank lines cannot ask for more memory than its size justifies.
-        room = min(lines.count, (lines.stop - lines.start) // (2 * lines.n + 2) + 1)
-        rows, values = np.empty((room, lines.n), np.int32), np.empty((room, 2), np.float32)
-        size = ABSENT
-        if lines.n == 1:
-            self._words.reserve(room, lines.stop - lines.start)
-            size = self._words.size
-        status, at, count = parsing.parse_ngrams(
-            lines.text, lines.start, lines.stop, *self._words.arrays, size, rows, values
-        )
+        spans = spans_of(lines.text, lines.start, lines.stop)
+        values = np.empty((lines.count, 2), np.float32)
+        status, span, count = parsing.parse_ngrams(lines.text, spans, lines.n, values)
         if status != parsing.FINE:
-            raise self._fault(lines, status, at)
-        rows, values = rows[:count], values[:count]
+            raise self._fault(lines, status, span)
+        spans, values = spans[: count * lines.n], values[:count]
         if lines.n == 1:
-            self._words.size += count
+            expected = np.arange(self._words.size, self._words.size + count)
+            words = self._words.add_spans(lines.text, spans)
+            faults, status = words != expected, parsing.REPEATED_WORD
         else:
-            rows = gather(self._numbers, rows.ravel()).reshape(count, lines.n)
+            words = self._words.look_up_spans(lines.text, spans, ABSENT)
+            faults, status = words == ABSENT, parsing.UNLISTED_WORD
+        if faults.any():
+            raise self._fault(lines, status, int(spans[faults.argmax()]))
+        rows = words.reshape(count, lines.n)
         numbers: Array | range = range(lines.line, lines.line + count)
         if count != lines.count:
             filled = [bool(line.strip(b" \t\v\f\r\0")) for line in lines.text[lines.start : lines.stop].split(b"\n")]
             numbers = lines.line + np.flatnonzero(filled)
         return rows, values, numbers
 
-    def _fault(self, lines: _Lines, status: int, at: int) -> TallygramError:
-        field = decode(lines.text[at : at + 60].split(b"\n")[0].replace(b"\t", b" ").split(b" ")[0].strip())
+    def _fault(self, lines: _Lines, status: int, span: int) -> TallygramError:
+        length, at = divmod(span, 1 << 32)
+        field = decode(lines.text[at : at + min(length, 60)])
         shape = f"a {lines.n}-gram line holds a log probability, {counted(lines.n, 'word')} and perhaps a back-off"
         comma = " ARPA needs decimal points, not commas." if re.fullmatch(r"-?\d+,\d+", field) else f" Here, {shape}."
         what = {
@@ -176,14 +188,15 @@ class _Reader:
             parsing.TOO_FEW_FIELDS: f"too few fields; {shape}. Is the file cut short?",
             parsing.TOO_MANY_FIELDS: f"too many fields; {shape}.",
             parsing.UNLISTED_WORD: f"the word {field!r} is not among the 1-grams, which must list every word.",
-            parsing.REPEATED_WORD: f"a duplicate: the 1-gram {field!r} is listed twice.",
+            parsing.REPEATED_WORD: f"a duplicate: {field!r} is listed twice.",
         }[status]
         return self._error(lines.line + lines.text.count(b"\n", lines.start, at), what)
 
     def _line_of(self, n: int, index: int) -> int:
         return int(np.concatenate([np.asarray(part, np.int64) for part in self._line_numbers[n]])[index])
 
-    def _sort_vocabulary(self) -> Vocabulary:
+    def _sort_vocabulary(self) -> Array:
+        """Returns the number of each word listed, and then of the special words that are not."""
         listed = b"\n" + self._words.text
         if b"\n<unk>\n" not in listed:
             listed = listed.replace(b"\n<UNK>\n", b"\n<unk>\n")
@@ -191,32 +204,17 @@ class _Reader:
         table.reserve(self._words.size, len(listed))
         numbers = table.add(listed)
         vocabulary, final = Vocabulary.sorted_from(table.text)
-        self._numbers = final[numbers[numbers != LINE_END]]
-        return Vocabulary(vocabulary.text, np.isin([START, END, UNKNOWN], self._numbers))
+        numbers = final[numbers[numbers != LINE_END]]
+        self._words.renumber(numbers)
+        self._vocabulary = Vocabulary(vocabulary.text, np.isin([START, END, UNKNOWN], numbers))
+        return np.append(numbers, np.array(self._vocabulary.absent, np.int32))
 
-    def _check_counts(self, rows: list[Array], values: list[Array]) -> None:
-        for n in range(len(rows) + 1, MAX_ORDER + 1):
-            if self._declared.get(n) != 0:
-                break
-            rows.append(np.empty((0, n), np.int32))
-            values.append(np.empty((0, 2), np.float32))
-        found = dict(enumerate(map(len, values), 1))
+    def _check_counts(self, sizes: list[int]) -> None:
+        found = dict(enumerate(sizes, 1))
         for n in sorted(found.keys() | self._declared.keys())[:MAX_ORDER]:
             if found.get(n, 0) != self._declared.get(n, 0):
                 promised = f"{self._declared.get(n, 0):,} {n}-grams"
                 note(f"{self._name}: the header says {promised}, and the file has {found.get(n, 0):,}. Using those.")
-
-    def _build(self, vocabulary: Vocabulary, rows: list[Array], values: list[Array]) -> Backoff:
-        try:
-            trie = trie_of_rows(rows, vocabulary.size)
-        except RepeatedRowError as error:
-            ngram = " ".join(map(vocabulary.word, error.row))
-            line = self._line_of(len(error.row), error.index)
-            raise self._error(line, f"a duplicate: the {len(error.row)}-gram {ngram!r} is listed twice.") from None
-        levels: list[ModelLevel] = []
-        for n, level in enumerate(trie, 1):
-            levels.append(self._with_values(n, level, values.pop(0), levels[-1] if levels else None))
-        return Backoff(vocabulary, levels)
 
     def _with_values(self, n: int, level: RowLevel, values: Array, lower: ModelLevel | None) -> ModelLevel:
         """An n-gram that was missing gets the probability that the back-off rule gave it, and no back-off."""
@@ -225,13 +223,22 @@ class _Reader:
             self._clamp(n, values[:, 0])
         if listed < len(level):
             values = np.concatenate([values, np.tile(np.float32([LOG_ZERO, 0]), (len(level) - listed, 1))])
-        pairs = gather(values.view(np.int64).ravel(), level.origins).view(np.float32)
-        pairs[pairs <= LOG_ZERO] = -np.inf
-        log_probs, backoffs = pairs[::2].copy(), pairs[1::2].copy() if len(level.first_child) else nothing(np.float32)
+        log_probs = np.empty(len(level), np.float32)
+        backoffs = np.empty(len(level) if len(level.first_child) else 0, np.float32)
+
+        def fill(span: tuple[int, int]) -> None:
+            part = slice(*span)
+            pairs = gather(values.view(np.int64).ravel(), level.origins[part]).view(np.float32)
+            pairs[pairs <= LOG_ZERO] = -np.inf
+            log_probs[part] = pairs[::2]
+            if len(backoffs):
+                backoffs[part] = pairs[1::2]
+
+        parallel.run(fill, parallel.spans(len(level), BLOCK_SIZE))
         if lower and listed < len(level):
             filled = np.flatnonzero(level.origins >= listed)
             weights = lower.backoffs[owners(lower.first_child[:])[filled]]
-            log_probs[filled] = weights + lower.log_probs[level.suffixes[filled]]
+            log_probs[filled] = weights + lower.log_probs[level.suffixes()[filled]]
         log_probs[level.words[:] == START] = -np.inf
         return ModelLevel(level.words, level.first_child, log_probs, backoffs)
 

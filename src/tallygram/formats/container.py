@@ -29,21 +29,23 @@ def write_container(
     write: Callable[[Any], object], magic: bytes, meta: dict[str, Any], sections: Iterable[tuple[str, Iterable[Array]]]
 ) -> None:
     checksums: list[str] = []
-    block = xxhash.xxh3_64()
+    # Whole, aligned blocks also let the system cache the file in huge pages, which makes look-ups in it faster.
+    block = np.empty(_BLOCK_BYTES, np.uint8)
     position = 0
+
+    def flush(length: int) -> None:
+        checksums.append(xxhash.xxh3_64_hexdigest(block[:length].data))
+        write(block[:length])
 
     def put(piece: bytes | Array) -> None:
         nonlocal position
         data = np.frombuffer(piece, np.uint8)
-        write(data)
         while len(data):
-            room = _BLOCK_BYTES - position % _BLOCK_BYTES
-            block.update(data[:room].data)
-            position += min(room, len(data))
-            data = data[room:]
+            room = block[position % _BLOCK_BYTES :][: len(data)]
+            room[:], data = data[: len(room)], data[len(room) :]
+            position += len(room)
             if position % _BLOCK_BYTES == 0:
-                checksums.append(block.hexdigest())
-                block.reset()
+                flush(_BLOCK_BYTES)
 
     put(_HEADER.pack(magic, VERSION))
     places = {}
@@ -54,7 +56,7 @@ def write_container(
         places[name] = start, position - start
         put(bytes(-position % _ALIGNMENT))
     if position % _BLOCK_BYTES:
-        checksums.append(block.hexdigest())
+        flush(position % _BLOCK_BYTES)
     footer = json.dumps({"meta": meta, "sections": places, "checksums": checksums}, sort_keys=True).encode()
     write(np.frombuffer(footer + _TRAILER.pack(len(footer), xxhash.xxh3_64_intdigest(footer)), np.uint8))
 

@@ -1,4 +1,4 @@
-"""Machine operations that Numba has no words for: unaligned access, prefetching and 16-wide comparisons.
+"""Machine operations that Numba has no words for: unaligned access, prefetching and vector comparisons.
 
 Each is portable LLVM IR. A buffer is `bytes` or a contiguous array, and an offset counts its items.
 Under NUMBA_BOUNDSCHECK=1 they check their offsets, as indexing does.
@@ -13,9 +13,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 16
+BYTE_LANES = 64
 
-_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
-_BYTE_LANES = ir.VectorType(_I8, LANES)
+_I8, _I32, _I64 = (ir.IntType(bits) for bits in (8, 32, 64))
+_BYTE_LANES = ir.VectorType(_I8, BYTE_LANES)
+_FOUR_WORDS = ir.VectorType(_I32, 4)
 _WORD_LANES = ir.VectorType(_I32, LANES)
 
 
@@ -58,16 +60,31 @@ load32 = _loader(types.uint32, types.int64)
 load_float = _loader(types.float32, types.float32)
 store64 = _storer(types.int64)
 store32 = _storer(types.uint32)
+store8 = _storer(types.uint8)
 store_float = _storer(types.float32)
 
 
 @intrinsic
 def copy16(typing_context: Any, target: Any, target_offset: Any, source: Any, source_offset: Any) -> Any:
+    """Copy 16 bytes."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        lanes = builder.load(_pointer(context, builder, signature, args, _BYTE_LANES, at=2), align=1)
-        builder.store(lanes, _pointer(context, builder, signature, args, _BYTE_LANES), align=1)
+        lanes = builder.load(_pointer(context, builder, signature, args, _FOUR_WORDS, at=2), align=1)
+        builder.store(lanes, _pointer(context, builder, signature, args, _FOUR_WORDS), align=1)
 
     return types.void(target, target_offset, source, source_offset), generate
+
+
+@intrinsic
+def first_difference(typing_context: Any, left: Any, left_offset: Any, right: Any, right_offset: Any) -> Any:
+    """The first of four pairs of 32-bit items that differ, or 4."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sides = [builder.load(_pointer(context, builder, signature, args, _FOUR_WORDS, at), align=1) for at in (0, 2)]
+        differing = _lane_bits(builder, builder.icmp_unsigned("!=", *sides))
+        return builder.cttz(builder.or_(differing, _I64(1 << 4)), _ZERO_IS_DEFINED)
+
+    return types.int64(left, left_offset, right, right_offset), generate
 
 
 @intrinsic
@@ -85,16 +102,16 @@ def prefetch(typing_context: Any, buffer: Any, offset: Any) -> Any:
 
 def _splat(builder: Any, value: Any, vector_type: Any) -> Any:
     lane = builder.insert_element(vector_type(ir.Undefined), builder.trunc(value, vector_type.element), _I32(0))
-    return builder.shuffle_vector(lane, lane, _WORD_LANES(None))
+    return builder.shuffle_vector(lane, lane, ir.VectorType(_I32, vector_type.count)(None))
 
 
 def _lane_bits(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, _I16), _I64)
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _I64)
 
 
 @intrinsic
 def bytes_between(typing_context: Any, buffer: Any, offset: Any, low: Any, high: Any) -> Any:
-    """A bit for each of 16 bytes: whether low <= byte <= high."""
+    """A bit for each of 64 bytes: whether low <= byte <= high."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = builder.load(_pointer(context, builder, signature, args, _BYTE_LANES), align=1)

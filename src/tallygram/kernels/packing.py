@@ -15,7 +15,7 @@ from tallygram.kernels.machine import (
     store64,
     store_float,
 )
-from tallygram.kernels.words import MIX
+from tallygram.kernels.words import LOW_HALF, MIX
 
 # The columns of a layout, which has a row for each order. The last two describe the index of the order's children.
 RECORDS, STRIDE, LINK_BYTES, WORD_BITS, DIRECTORY, BUCKETS = range(6)
@@ -34,12 +34,17 @@ def low_bits(count: int) -> int:
 
 
 @inline
-def hash_child(parent: int, word: int, children: int, buckets: int) -> tuple[int, int, int]:
-    """A child's bucket, its fingerprint, and the mask of the slot's low bits, which say which child it is."""
+def hash_child(parent: int, word: int, buckets: int) -> tuple[int, int]:
+    """A child's bucket, and its fingerprint, whose top bit marks a slot as in use."""
     mixed = ((parent << 32) ^ word) * MIX
     mixed = (mixed ^ high_half(mixed)) * MIX
-    mask = (1 << bit_length(children)) - 1
-    return high_half(high_half(mixed) * buckets), (mixed | _IN_USE) & ~mask & 0xFFFFFFFF, mask
+    return high_half(high_half(mixed) * buckets), (mixed | _IN_USE) & LOW_HALF
+
+
+@inline
+def child_mask(children: int) -> int:
+    """A slot's low bits say which child it is; the fingerprint keeps the rest."""
+    return int(1 << bit_length(children)) - 1
 
 
 @kernel
@@ -80,10 +85,10 @@ def fill_index(
         buckets = directory[(parent >> BLOCK_BITS) + 1] - base
         first = first_child[parent] - first_child[0]
         for child in range(children):
-            bucket, fingerprint, _ = hash_child(first_parent + parent, words[first + child], children, buckets)
+            bucket, fingerprint = hash_child(first_parent + parent, words[first + child], buckets)
             while used[base + bucket] == LANES:
                 bucket = (bucket + 1) % buckets
-            slots[(base + bucket) * LANES + used[base + bucket]] = fingerprint | child
+            slots[(base + bucket) * LANES + used[base + bucket]] = fingerprint & ~child_mask(children) | child
             used[base + bucket] += 1
 
 

@@ -1,8 +1,10 @@
 """Printing n-grams as lines of text, for ARPA and counts files. `rows[k, i]` is word k of n-gram i."""
 
+import numpy as np
+
 from tallygram.kernels.arrays import AHEAD
 from tallygram.kernels.jit import Array, inline, kernel
-from tallygram.kernels.machine import LANES, bit_length, copy16, prefetch, select, shift_right, store64
+from tallygram.kernels.machine import LANES, bit_length, copy16, load64, prefetch, select, shift_right, store8, store64
 from tallygram.kernels.words import LINE_FEED
 
 LOG_ZERO = -99.0  # How ARPA spells the logarithm of zero.
@@ -15,10 +17,10 @@ _SCALE = 10_000_000  # Seven decimals give back every float32 of magnitude 1 or 
 def _put_log(out: Array, at: int, value: float) -> int:
     """Print to seven decimals, less trailing zeros. The last eight digits are made at once, a byte each."""
     scaled = int(min(abs(value * 1.0), -LOG_ZERO) * _SCALE + 0.5)
-    out[at] = _MINUS
+    store8(out, at, _MINUS)
     at += (value < 0) & (scaled > 0)
-    tens = scaled // (10 * _SCALE)
-    out[at] = _ZERO + tens
+    tens = (scaled * 1_441_151_881) >> 57  # Divides by 10⁸.
+    store8(out, at, _ZERO + tens)
     at += tens > 0
     scaled -= tens * 10 * _SCALE
     high = (scaled * 109_951_163) >> 40  # Divides by 10,000, as the next two divide each lane by 100 and by 10.
@@ -28,8 +30,8 @@ def _put_log(out: Array, at: int, value: float) -> int:
     high = (digits * 103) >> 10 & 0x000F000F000F000F
     digits = high | (digits - high * 10) << 8
     decimals = shift_right(digits, 8)
-    store64(out, at + 1, digits | 0x3030303030303030)
-    out[at], out[at + 1] = _ZERO + (digits & 0xFF), _POINT
+    store8(out, at, _ZERO | digits)
+    store64(out, at + 1, decimals << 8 | 0x3030303030303000 | _POINT)
     return at + int(select(decimals == 0, 1, 2 + ((bit_length(decimals) + 7) >> 3)))
 
 
@@ -37,18 +39,21 @@ def _put_log(out: Array, at: int, value: float) -> int:
 def _put_words(out: Array, at: int, rows: Array, i: int, spellings: Array, starts: Array) -> int:
     """Print an n-gram's words, each followed by a separator that the caller may replace."""
     last = rows.shape[1] - 1
-    prefetch(starts, rows[-1, min(i + AHEAD, last)])
-    prefetch(spellings, starts[rows[-1, min(i + AHEAD // 2, last)]])
+    near, far = np.uint64(min(i + AHEAD // 2, last)), np.uint64(min(i + AHEAD, last))
     for k in range(len(rows)):
-        start = starts[rows[k, i]]
-        length = starts[rows[k, i] + 1] - start
+        if k >= len(rows) - 3:  # Earlier words seldom differ from those of the line before.
+            prefetch(starts, rows[k, far])
+            prefetch(spellings, load64(starts, rows[k, near]))
+        word = rows[k, np.uint64(i)]
+        start = load64(starts, word)
+        length = load64(starts, word + 1) - start
         copy16(out, at, spellings, start)
         offset = LANES
         while offset < length:
             copy16(out, at + offset, spellings, start + offset)
             offset += LANES
         at += length
-        out[at - 1] = _SPACE
+        store8(out, at - 1, _SPACE)
     return at
 
 
@@ -60,11 +65,11 @@ def print_arpa(
     at, i = 0, start
     while i < len(log_probs) and at + room <= len(out):
         at = _put_log(out, at, log_probs[i])
-        out[at] = _TAB
+        store8(out, at, _TAB)
         at = _put_words(out, at + 1, rows, i, spellings, starts)
         if len(backoffs):
-            out[at - 1] = _TAB
+            store8(out, at - 1, _TAB)
             at = _put_log(out, at, backoffs[i]) + 1
-        out[at - 1] = LINE_FEED
+        store8(out, at - 1, LINE_FEED)
         i += 1
     return i, at

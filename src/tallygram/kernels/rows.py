@@ -1,74 +1,68 @@
 """Sorting and matching n-grams given as rows of word numbers, to make a trie of n-grams that came in any order."""
 
+import numpy as np
+
 from tallygram.kernels.arrays import AHEAD
 from tallygram.kernels.jit import Array, inline, kernel
-from tallygram.kernels.machine import prefetch, select
+from tallygram.kernels.machine import copy16, first_difference, prefetch, select
 
 MISSING = -1
+MIN_WIDTH = 4  # Rows are moved and compared four words at a time. A table has this many words to spare at its end.
 
 
 @kernel
-def sort_by_column(rows: Array, column: int, order: Array, cursors: Array, keys: Array, out: Array) -> None:
-    """Sort the row numbers in `order` stably by one column, into `out`. `cursors` is zero for each word."""
-    last, width = len(order) - 1, rows.shape[1]
-    for i in range(len(order)):
-        prefetch(rows, order[min(i + 2 * AHEAD, last)] * width + column)
-        keys[i] = rows[order[i], column]
-    for i in range(len(order)):
-        cursors[keys[i]] += 1
-    total = 0
-    for word in range(len(cursors)):
-        cursors[word], total = total, total + cursors[word]
-    for i in range(len(order)):
-        prefetch(cursors, keys[min(i + AHEAD, last)])
-        prefetch(out, cursors[keys[min(i + AHEAD // 2, last)]])
-        out[cursors[keys[i]]] = order[i]
-        cursors[keys[i]] += 1
+def count_column(rows: Array, column: int, counts: Array) -> None:
+    for i in range(len(rows)):
+        counts[np.uint32(rows[i, np.uint64(column)])] += 1
+
+
+@kernel
+def scatter_rows(rows: Array, column: int, cursors: Array, out: Array) -> None:
+    """One stable pass of a radix sort: move each row to the cursor of its word in `column`."""
+    last, width = len(rows) - 1, rows.shape[1]
+    words = rows[:, column]
+    for i in range(len(rows)):
+        prefetch(cursors, words[np.uint64(min(i + AHEAD, last))])
+        prefetch(out, (cursors[np.uint32(words[np.uint64(min(i + AHEAD // 2, last))])] + 1) * width)
+        place = cursors[np.uint32(words[i])]
+        cursors[np.uint32(words[i])] = place + 1
+        offset = 0
+        while offset < width - MIN_WIDTH:
+            copy16(out, place * width + offset, rows, i * width + offset)
+            offset += MIN_WIDTH
+        copy16(out, (place + 1) * width - MIN_WIDTH, rows, (i + 1) * width - MIN_WIDTH)
 
 
 @inline
-def _compare(left: Array, i: int, first_column: int, right: Array, j: int) -> int:
-    """The sign of left[i, first_column:] against right[j], over the width of `right`."""
-    difference = 0
-    for k in range(right.shape[1]):
-        difference = select(difference == 0, left[i, first_column + k] - right[j, k], difference)
-    return difference
+def _compare(left: Array, left_at: int, right: Array, right_at: int, length: int) -> int:
+    """The sign of `length` words from one flat table against as many from another."""
+    k = first_difference(left, left_at, right, right_at)
+    while k < length and k & 3 == 0 and left[left_at + k] == right[right_at + k]:
+        k += first_difference(left, left_at + k, right, right_at + k)
+    k = min(k, length - 1)
+    return int(left[np.uint64(left_at + k)] - right[np.uint64(right_at + k)])
 
 
 @kernel
-def take_rows(rows: Array, order: Array, out: Array) -> int:
-    """out[i] = rows[order[i]]. Returns the first i whose row repeats the one before, or MISSING."""
-    last, width = len(order) - 1, rows.shape[1]
-    repeat = MISSING
-    for i in range(len(order)):
-        ahead = order[min(i + AHEAD, last)] * width
-        prefetch(rows, ahead)
-        prefetch(rows, ahead + width - 1)
-        for k in range(width):
-            out[i, k] = rows[order[i], k]
-        if i and _compare(rows, order[i], 0, out, i - 1) == 0 and repeat == MISSING:
-            repeat = i
-    return repeat
+def find_repeat(table: Array, width: int, n: int, start: int, stop: int) -> int:
+    """The first sorted row whose n words repeat those of the row before, or MISSING."""
+    for i in range(max(start, 1), stop):
+        if _compare(table, i * width, table, (i - 1) * width, n) == 0:
+            return i
+    return MISSING
 
 
 @kernel
-def match_rows(rows: Array, first_column: int, order: Array, shorter: Array, matches: Array) -> None:
-    """For each row, which of the sorted `shorter` rows its columns from `first_column` are, or MISSING.
+def match_rows(table: Array, width: int, shorter: Array, shorter_width: int, n: int, j: int, matches: Array) -> None:
+    """For each row of `table`, which row of `shorter`, from j on, has the same first n words; or MISSING.
 
-    `order` lists the rows sorted by those columns, so one walk through both suffices.
+    Both are flat and sorted, so one walk through the two suffices.
     """
-    last, width = len(order) - 1, rows.shape[1]
-    i = j = 0
-    while i <= last and j < len(shorter):
-        ahead = order[min(i + AHEAD, last)]
-        prefetch(rows, ahead * width)
-        prefetch(rows, ahead * width + width - 1)
-        prefetch(matches, ahead)
-        difference = _compare(rows, order[i], first_column, shorter, j)
-        matches[order[i]] = select(difference == 0, j, MISSING)
-        if difference > 0:
-            j += 1
-        else:
-            i += 1
-    for rest in range(i, last + 1):
-        matches[order[rest]] = MISSING
+    i, candidates = 0, (len(shorter) - MIN_WIDTH) // shorter_width
+    while i < len(matches) and j < candidates:
+        difference = _compare(table, i * width, shorter, j * shorter_width, n)
+        matches[np.uint64(i)] = select(difference == 0, j, MISSING)
+        j += difference > 0
+        i += difference <= 0
+    for rest in range(i, len(matches)):
+        matches[rest] = MISSING

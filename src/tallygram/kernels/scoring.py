@@ -8,6 +8,7 @@ import numpy as np
 
 from tallygram.kernels.jit import Array, inline, kernel
 from tallygram.kernels.machine import (
+    BYTE_LANES,
     load32,
     load64,
     load_float,
@@ -16,6 +17,7 @@ from tallygram.kernels.machine import (
     shift_right,
     slots_matching,
     stack_array,
+    store32,
     trailing_zeros,
 )
 from tallygram.kernels.packing import (
@@ -29,11 +31,12 @@ from tallygram.kernels.packing import (
     SEARCH_STEPS,
     STRIDE,
     WORD_BITS,
+    child_mask,
     hash_child,
     low_bits,
 )
 from tallygram.kernels.sentences import frame
-from tallygram.kernels.words import ABSENT, START, number_tokens
+from tallygram.kernels.words import ABSENT, START, UNKNOWN, number_spans, split_tokens
 
 WINDOW = 512  # More than the highest order, since windows overlap by the length of a context.
 _PLACES = WINDOW + 1
@@ -49,24 +52,19 @@ def _narrow(image: Array, records: int, stride: int, mask: int, word: int, node:
 
 
 @inline
-def _probe(image: Array, shape: Array, parent: int, word: int, children: int, only_prefetch: bool) -> int:
-    """Which child the index proposes for a word, or -1 if there is surely none."""
+def _locate(image: Array, shape: Array, parent: int, word: int) -> tuple[int, int, int, int]:
+    """Where a child's block of buckets starts and ends, where its own bucket is, and its fingerprint."""
     entry = shape[DIRECTORY] + 8 * (parent >> BLOCK_BITS)
-    base = load64(image, entry)
-    buckets = load64(image, entry + 8) - base
-    bucket, fingerprint, mask = hash_child(parent, word, children, buckets)
-    tries = buckets
-    while True:
-        at = shape[BUCKETS] + (base + bucket) * BUCKET_BYTES
-        if only_prefetch:
-            prefetch(image, at)
-            return -1
-        hits = slots_matching(image, at, ~mask, fingerprint)
-        tries -= 1
-        if select(hits == 0, load32(image, at + BUCKET_BYTES - 4), 0) == 0 or tries <= 0:
-            child = load32(image, at + 4 * (trailing_zeros(hits) & 15)) & mask
-            return int(select(hits == 0, -1, min(child, children - 1)))
-        bucket = select(bucket + 1 == buckets, 0, bucket + 1)
+    first, last = load64(image, entry), load64(image, entry + 8)
+    bucket, fingerprint = hash_child(parent, word, last - first)
+    start = shape[BUCKETS] + first * BUCKET_BYTES
+    return start, shape[BUCKETS] + last * BUCKET_BYTES, start + bucket * BUCKET_BYTES, fingerprint
+
+
+@inline
+def _is_spilled(image: Array, at: int, hits: int) -> bool:
+    """Whether a bucket is full and lacks the child, as one comparison and so one branch."""
+    return bool(load32(image, at + BUCKET_BYTES - 4) >> 31 > hits)
 
 
 @kernel
@@ -75,7 +73,8 @@ def score_tokens(image: Array, layout: Array, tokens: Array, log_probs: Array, o
     nodes = stack_array(_PLACES, np.int64)  # The longest n-gram found so far that ends here.
     firsts = stack_array(_PLACES, np.int64)  # Where to seek a longer one, and among how many.
     sizes = stack_array(_PLACES, np.int64)
-    proposed = stack_array(_PLACES, np.int64)
+    guesses = stack_array(_PLACES, np.int64)  # The bucket to probe, and then the node that it proposes.
+    fingerprints = stack_array(_PLACES, np.int64)
     scores = stack_array(_PLACES, np.float32)
     matched = stack_array(_PLACES, np.uint8)
     found = stack_array(_PLACES, np.uint16)  # Lists of places in the window.
@@ -100,65 +99,81 @@ def score_tokens(image: Array, layout: Array, tokens: Array, log_probs: Array, o
         matched[len(words)] = scores[len(words)] = 0
 
         for n in range(1, order):
-            parents, parent_stride, parent_link = records, stride, link_bytes
+            shape, parents, parent_stride, parent_link = layout[n - 1], records, stride, link_bytes
             records, stride, link_bytes = layout[n, RECORDS], layout[n, STRIDE], layout[n, LINK_BYTES]
             link_mask = low_bits(8 * parent_link)
+
+            # Each n-gram found is the next token's context. Charge its back-off, and see how its children are kept.
             n_small = n_large = 0
             for k in range(n_found):
                 i = found[k] + 1
                 at = parents + nodes[i - 1] * parent_stride
-                first = shift_right(load64(image, at) & link_mask, word_bits)
-                size = shift_right(load64(image, at + parent_stride) & link_mask, word_bits) - first
-                scores[i] += load_float(image, at + parent_link + 4)  # Replaced if the longer n-gram is found.
-                firsts[i], sizes[i] = first, size
-                wanted = (matched[i] == n) & (size > 0)  # Every suffix of a stored n-gram is stored.
-                small[n_small] = large[n_large] = i
-                n_small += wanted & (size <= MAX_UNINDEXED)
-                n_large += wanted & (size > MAX_UNINDEXED)
-
-            shape = layout[n - 1]
+                firsts[i] = first = shift_right(load64(image, at) & link_mask, word_bits)
+                sizes[i] = size = shift_right(load64(image, at + parent_stride) & link_mask, word_bits) - first
+                scores[i] += load_float(image, at + parent_link + 4)
+                size = select(matched[i] == n, size, 0)  # An n-gram is stored only if its suffix is.
+                small[n_small] = i
+                large[n_large] = i - 1
+                n_small += (size > 0) & (size <= MAX_UNINDEXED)
+                n_large += size > MAX_UNINDEXED
             for k in range(n_large):
-                i = large[k]
-                _probe(image, shape, nodes[i - 1], words[i], sizes[i], True)
+                i = large[k] + 1
+                _, _, guesses[i], fingerprints[i] = _locate(image, shape, nodes[i - 1], words[i])
+                prefetch(image, guesses[i])
             for k in range(n_small):
                 i = small[k]
-                prefetch(image, records + firsts[i] * stride)
-                prefetch(image, records + (firsts[i] + sizes[i]) * stride + 7)
+                at = records + firsts[i] * stride
+                prefetch(image, at)
+                prefetch(image, at + (sizes[i] >> 1) * stride)
+                prefetch(image, at + sizes[i] * stride + 7)
+
+            # The index proposes a child of each large context, or shows that there is none.
             n_proposed = 0
             for k in range(n_large):
-                i = large[k]
-                child = _probe(image, shape, nodes[i - 1], words[i], sizes[i], False)
-                proposed[i] = node = select(child < 0, 0, firsts[i] + child)
+                i = large[k] + 1
+                at, mask = guesses[i], child_mask(sizes[i])
+                hits = slots_matching(image, at, ~mask, fingerprints[i] & ~mask)
+                if _is_spilled(image, at, hits):
+                    start, end, _, _ = _locate(image, shape, nodes[i - 1], words[i])
+                    while True:
+                        at = select(at + BUCKET_BYTES >= end, start, at + BUCKET_BYTES)
+                        hits = slots_matching(image, at, ~mask, fingerprints[i] & ~mask)
+                        if at == guesses[i] or not _is_spilled(image, at, hits):
+                            break
+                child = load32(image, at + 4 * (trailing_zeros(hits) & 15)) & mask
+                guesses[i] = node = select(hits == 0, 0, firsts[i] + min(child, sizes[i] - 1))
                 prefetch(image, records + node * stride)
                 prefetch(image, records + (node + 1) * stride + 7)
                 large[n_proposed] = i
-                n_proposed += child >= 0
+                n_proposed += hits != 0
 
             n_found = 0
-            for k in range(n_small + n_proposed):
-                if k < n_small:
-                    i = small[k]
-                    node, size = firsts[i], sizes[i]
-                    for _ in range(SEARCH_STEPS):
-                        node, size = _narrow(image, records, stride, word_mask, words[i], node, size)
-                else:
-                    i = large[k - n_small]
-                    node = proposed[i]
-                    if load64(image, records + node * stride) & word_mask != words[i]:  # Two fingerprints collided.
-                        node, size = firsts[i], sizes[i]
-                        while size > 1:
-                            node, size = _narrow(image, records, stride, word_mask, words[i], node, size)
-                nodes[i] = node
-                found[n_found] = i
+            for k in range(n_small):
+                i = small[k]
+                node, size = firsts[i], sizes[i]
+                for _ in range(SEARCH_STEPS):
+                    node, size = _narrow(image, records, stride, word_mask, words[i], node, size)
+                nodes[i], found[n_found] = node, i
                 n_found += load64(image, records + node * stride) & word_mask == words[i]
+            for k in range(n_proposed):
+                i = large[k]
+                node = guesses[i]
+                if load64(image, records + node * stride) & word_mask != words[i]:  # Two fingerprints collided.
+                    node, size = firsts[i], sizes[i]
+                    while size > 1:
+                        node, size = _narrow(image, records, stride, word_mask, words[i], node, size)
+                nodes[i], found[n_found] = node, i
+                n_found += load64(image, records + node * stride) & word_mask == words[i]
+
+            # A longer n-gram's own probability replaces all that was charged so far.
             for k in range(n_found):
                 i = found[k]
                 scores[i] = load_float(image, records + nodes[i] * stride + link_bytes)
                 matched[i] = n + 1
 
-        for i in range(done - begin, len(words)):
-            log_probs[begin + i] = scores[i] if matched[i] else 0
-            orders[begin + i] = matched[i]
+        for i in range(max(done - begin, 0), len(words)):
+            store32(log_probs, begin + i, select(matched[i] > 0, load32(scores, i), 0))
+            orders[np.uint64(begin + i)] = matched[i]
         done = begin + len(words)
 
 
@@ -179,13 +194,15 @@ def score_short_line(
     text: bytes, rules: int, table: Array, spellings: Array, starts: Array, image: Array, layout: Array
 ) -> float:
     """The same kernels in a row, on the stack, so that one sentence costs one call. Takes under SHORT_LINE bytes."""
+    spans = stack_array(SHORT_LINE, np.int64)
     numbers = stack_array(SHORT_LINE, np.int32)
     tokens = stack_array(_SHORT_LINE_TOKENS, np.int32)
     line_ends = stack_array(SHORT_LINE, np.int64)
     log_probs = stack_array(_SHORT_LINE_TOKENS, np.float32)
     orders = stack_array(_SHORT_LINE_TOKENS, np.uint8)
     total = stack_array(1, np.float64)
-    _, count, _ = number_tokens(text, np.int64(0), table, spellings, starts, np.int64(ABSENT), numbers)
+    count = split_tokens(text, np.int64(0), len(text) - BYTE_LANES, spans)
+    number_spans(text, spans[:count], table, spellings, starts, np.int64(ABSENT), np.int64(UNKNOWN), numbers)
     count, _ = frame(numbers[:count], rules, tokens, line_ends)
     score_tokens(image, layout, tokens[:count], log_probs, orders)
     sum_lines(log_probs, line_ends[:1], total)

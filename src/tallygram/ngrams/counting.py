@@ -52,7 +52,8 @@ class _Counter:
         words, counts, suffixes = (np.empty(total, np.int32) for _ in range(3))
         level = CountLevel(words, nothing(), counts, suffixes, nothing())
         if self.levels:
-            self.levels[-1].first_child = np.full(len(self.levels[-1]) + 1, total, np.int32)
+            self.levels[-1].first_child = first_child = np.empty(len(self.levels[-1]) + 1, np.int32)
+            first_child[-1] = total
         spans = self._word_spans(0, 4 * parallel.thread_count())
         parallel.run(lambda span: self._collect(level, parent_bounds, *span), spans)
         self.levels.append(level)

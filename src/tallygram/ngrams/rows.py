@@ -1,5 +1,7 @@
 """Making a trie of n-grams that come as rows of word numbers, in any order and with any prefix or suffix missing."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +9,8 @@ import numpy as np
 from tallygram.kernels import arrays
 from tallygram.kernels import rows as kernels
 from tallygram.kernels.jit import Array
-from tallygram.kernels.rows import MISSING
-from tallygram.ngrams.trie import Level, gather, nothing
+from tallygram.kernels.rows import MIN_WIDTH, MISSING
+from tallygram.ngrams.trie import BLOCK_SIZE, Level, gather, nothing
 from tallygram.runtime import parallel
 
 
@@ -19,62 +21,114 @@ class RepeatedRowError(Exception):
 
 @dataclass
 class RowLevel(Level):
-    origins: Array  # Each node's row in the input. Past the input's end for a row that was missing.
-    suffixes: Array
+    origins: Array  # Each node's place among the rows given. Past their end for a row that was missing.
+    origins_by_suffix: Array
+    matched_suffixes: Array  # In the order of `origins_by_suffix`.
+
+    def suffixes(self) -> Array:
+        by_origin = np.empty_like(self.matched_suffixes)
+        by_origin[self.origins_by_suffix] = self.matched_suffixes
+        return gather(by_origin, self.origins)
 
 
-class _SortedRows:
-    """A radix sort from the last word to the first. One pass short of the end, it has the rows sorted by suffix."""
+class _Table:
+    """N-grams as rows of their words and then their origin."""
 
-    def __init__(self, rows: Array, words: int) -> None:
-        self.rows = rows
-        order = self.by_suffix = np.arange(len(rows), dtype=np.int32)
-        keys = np.empty_like(order)
-        for column in reversed(range(rows.shape[1])):
-            self.by_suffix, order = order, np.empty_like(order)
-            kernels.sort_by_column(rows, column, self.by_suffix, np.zeros(words, np.int32), keys, order)
-        self.order = order
-        self.sorted = np.empty_like(rows)
-        repeat = kernels.take_rows(rows, order, self.sorted)
-        if repeat != MISSING:
-            raise RepeatedRowError(self.sorted[repeat], int(order[repeat]))
+    def __init__(self, n: int, size: int) -> None:
+        self.n, self.width = n, max(n + 1, MIN_WIDTH)
+        self.flat = np.empty(size * self.width + MIN_WIDTH, np.int32)
+        self.rows = self.flat[:-MIN_WIDTH].reshape(size, self.width)
 
-    def link(self, shorter: Array) -> list[Array]:
-        """Each sorted row's prefix, and each input row's suffix, among the sorted rows one word shorter."""
+    @classmethod
+    def of(cls, n: int, parts: Sequence[Array]) -> "_Table":
+        """Parts of n columns are given origins; those that are wider have them."""
+        starts = np.cumsum([0, *map(len, parts)])
+        table = cls(n, int(starts[-1]))
 
-        def match(job: tuple[Array, int, Array]) -> Array:
-            matches = np.empty(len(self.rows), np.int32)
-            kernels.match_rows(*job, shorter, matches)
-            return matches
+        def fill(index: int) -> None:
+            rows = table.rows[starts[index] : starts[index + 1]]
+            rows[:, n] = np.arange(starts[index], starts[index + 1], dtype=np.int32)
+            for column in range(parts[index].shape[1]):
+                rows[:, column] = parts[index][:, column]
 
-        in_order = np.arange(len(self.rows), dtype=np.int32)
-        return parallel.run(match, [(self.sorted, 0, in_order), (self.rows, 1, self.by_suffix)])
+        parallel.run(fill, range(len(parts)))
+        return table
+
+    def sort_into(self, out: "_Table", column: int, words: int) -> None:
+        parts = np.array_split(self.rows, min(parallel.thread_count(), 1 + len(self.rows) // (4 * words)))
+        counts = np.zeros((len(parts), words), np.int32)
+        parallel.run(lambda part: kernels.count_column(parts[part], column, counts[part]), range(len(parts)))
+        cursors = (np.cumsum(counts.T, dtype=np.int32).reshape(words, -1).T - counts).copy()
+        parallel.run(lambda part: kernels.scatter_rows(parts[part], column, cursors[part], out.rows), range(len(parts)))
+
+    def spans(self) -> list[tuple[int, int]]:
+        return parallel.spans(len(self.rows), 4 * BLOCK_SIZE)
+
+    def require_distinct(self) -> None:
+        for repeat in parallel.imap(
+            lambda span: kernels.find_repeat(self.flat, self.width, self.n, *span), self.spans()
+        ):
+            if repeat != MISSING:
+                raise RepeatedRowError(self.rows[repeat, : self.n], int(self.rows[repeat, self.n]))
+
+    def match(self, first_column: int, shorter: "_Table") -> Array:
+        """Each row's words from `first_column` on, by which the rows are sorted, among the rows one word shorter."""
+        matches, n = np.empty(len(self.rows), np.int32), shorter.n
+
+        def match_span(span: tuple[int, int]) -> None:
+            table = self.flat[span[0] * self.width + first_column :]
+            first = bisect_left(shorter.rows[:, :n], table[:n].tolist(), key=np.ndarray.tolist)
+            kernels.match_rows(table, self.width, shorter.flat, shorter.width, n, first, matches[slice(*span)])
+
+        parallel.run(match_span, self.spans())
+        return matches
+
+    def column(self, index: int) -> Array:
+        out = np.empty(len(self.rows), np.int32)
+        parallel.run(lambda span: np.copyto(out[slice(*span)], self.rows[slice(*span), index]), self.spans())
+        return out
 
 
-def trie_of_rows(tables: list[Array], words: int) -> list[RowLevel]:
-    """tables[n - 1] holds the n-grams, shaped (count, n); the first holds every word. The list is emptied."""
-    pending = parallel.run(lambda rows: _SortedRows(rows, words), reversed(tables))
-    tables.clear()
-    levels: list[RowLevel] = []
-    first_child = nothing()
-    while pending:
-        longer = pending.pop(0)
-        level = RowLevel(longer.sorted[:, -1].copy(), first_child, longer.order, nothing())
-        levels.insert(0, level)
-        if not pending:
-            break
-        prefixes, suffixes = longer.link(pending[0].sorted)
-        gaps = [longer.sorted[prefixes == MISSING, :-1], longer.rows[suffixes == MISSING, 1:]]
-        if any(map(len, gaps)):
-            pending[0] = _SortedRows(np.concatenate([pending[0].rows, np.unique(np.concatenate(gaps), axis=0)]), words)
-            prefixes, suffixes = longer.link(pending[0].sorted)
-        level.suffixes = gather(suffixes, longer.order)
-        first_child = bounds_of(prefixes, len(pending[0].rows))
-    return levels
+class TrieBuilder:
+    """Takes the n-grams of each order in turn. The first must hold every word."""
+
+    def __init__(self, words: int) -> None:
+        self.levels: list[RowLevel] = []
+        self._words = words
+        self._sorted: list[_Table] = []
+
+    def add_level(self, parts: list[Array]) -> None:
+        """Each part is shaped (count, n). The list is emptied."""
+        n = len(self.levels) + 1
+        table = _Table.of(n, parts)
+        parts.clear()
+        self._place(table)
+
+    def _place(self, table: _Table) -> None:
+        """A radix sort from the last word to the first. One pass short of the end, the rows are sorted by suffix."""
+        n, by_suffix = table.n, _Table(table.n, len(table.rows))
+        for column in reversed(range(n)):
+            table.sort_into(by_suffix, column, self._words)
+            table, by_suffix = by_suffix, table
+        table.require_distinct()
+        suffixes = nothing()
+        if n > 1:
+            prefixes, suffixes = table.match(0, self._sorted[n - 2]), by_suffix.match(1, self._sorted[n - 2])
+            if min(prefixes.min(initial=0), suffixes.min(initial=0)) == MISSING:
+                gaps = np.concatenate(
+                    [table.rows[prefixes == MISSING, : n - 1], by_suffix.rows[suffixes == MISSING, 1:n]]
+                )
+                self._place(_Table.of(n - 1, [self._sorted[n - 2].rows[:, :n], np.unique(gaps, axis=0)]))
+                prefixes, suffixes = table.match(0, self._sorted[n - 2]), by_suffix.match(1, self._sorted[n - 2])
+            self.levels[n - 2].first_child = bounds_of(prefixes, len(self.levels[n - 2]))
+        self._sorted[n - 1 :] = [table]
+        self.levels[n - 1 :] = [
+            RowLevel(table.column(n - 1), nothing(), table.column(n), by_suffix.column(n), suffixes)
+        ]
 
 
 def bounds_of(parents: Array, size: int) -> Array:
     """The first-child column of a level of `size` nodes, from each child's parent."""
     bounds = np.zeros(size + 2, np.int32)
     arrays.count_small_values(parents, bounds[1:])
-    return np.cumsum(bounds[:-1], dtype=np.int32)
+    return np.cumsum(bounds[:-1], out=bounds[:-1])

@@ -19,11 +19,12 @@ from tallygram.runtime import parallel
 from tallygram.text.corpus import framed
 from tallygram.text.sources import Sentence, Source, TextSource
 from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
-from tallygram.text.vocabulary import Vocabulary, decode, encode
+from tallygram.text.vocabulary import Vocabulary, decode
 
 Result = TypeVar("Result")
 
 BITS_IN_A_DIGIT = float(np.log2(10))
+_LINE_END = b"\n" + PADDING
 
 
 def perplexity(log10_prob: Any, tokens: Any) -> Array:
@@ -91,6 +92,7 @@ class Scorer:
         self._arrays = (*self._table.arrays, packed.image, packed.layout)
         uses_markers = not self.tokenizer.options.no_markers
         self._markers = uses_markers * (HAS_START * vocabulary.has_start | HAS_END * vocabulary.has_end)
+        self._default_rules = self.rules()
 
     def rules(self, bos: bool = True, eos: bool = True, keep_empty: bool = True) -> int:
         return (
@@ -155,13 +157,15 @@ class Scorer:
     def _score_short_line(self) -> Callable[..., Any]:
         return bind(scoring.score_short_line, b"", 0, *self._arrays)
 
-    def total(self, sentence: Sentence, rules: int) -> float:
+    def total(self, sentence: Sentence, bos: bool, eos: bool) -> float:
         """One sentence's log10 probability. A short string takes a single call into the kernels."""
+        rules = self._default_rules if bos and eos else self.rules(bos, eos)
         if type(sentence) is str:
             tokenizer = self.tokenizer
             line = tokenizer.as_one_line(sentence) if "\n" in sentence or "\r" in sentence else sentence
-            text = tokenizer.spell(tokenizer.segment(encode(line + "\n"), True)) + PADDING
+            text = tokenizer.spell(tokenizer.segment(line.encode("utf-8", "surrogateescape"), True)) + _LINE_END
             if len(text) < SHORT_LINE:
-                return self._score_short_line(text, rules, *self._arrays)  # type: ignore[no-any-return]
+                table, spellings, starts, image, layout = self._arrays
+                return self._score_short_line(text, rules, table, spellings, starts, image, layout)  # type: ignore[no-any-return]
         scored = self.score_sentence(sentence, rules)
         return float(scored.sum_by_line(scored.log_probs)[0])

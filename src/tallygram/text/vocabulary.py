@@ -7,7 +7,17 @@ from typing import Any, overload
 import numpy as np
 
 from tallygram.kernels.jit import Array
-from tallygram.kernels.words import ABSENT, END, LINE_END, LINE_FEED, PADDING, START, UNKNOWN, number_tokens
+from tallygram.kernels.words import (
+    ABSENT,
+    END,
+    LINE_END,
+    LINE_FEED,
+    PADDING,
+    START,
+    UNKNOWN,
+    number_spans,
+    split_tokens,
+)
 
 SPECIAL_WORDS = b"<s>\n</s>\n<unk>\n"
 FIRST_ORDINARY = UNKNOWN + 1
@@ -20,6 +30,13 @@ def decode(spelling: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def spans_of(padded: bytes, start: int = 0, stop: int | None = None) -> Array:
+    """The tokens and line feeds of some whole lines, which PADDING follows."""
+    stop = len(padded) - len(PADDING) if stop is None else stop
+    spans = np.empty(stop - start + 1, np.int64)
+    return spans[: split_tokens(padded, start, stop, spans)]
 
 
 class WordTable:
@@ -50,28 +67,43 @@ class WordTable:
             spellings[:used] = self.spellings[:used]
             self.spellings = spellings
         if self.size + words >= len(self.starts):
-            text, capacity = self.text, 1 << (self.size + words).bit_length()
+            text, capacity = self.text, 1 << max(self.size + words, min(4 * self.size, 1 << 17)).bit_length()
             self.table = np.zeros(4 * capacity, np.int64)  # Two int64 a slot, and at most half full.
             self.starts = np.zeros(capacity + 1, np.int64)
-            numbers = np.empty(2 * self.size + 1, np.int32)
-            number_tokens(text + PADDING, 0, *self.arrays, 0, numbers)
+            self.size = 0
+            self.add(text)
 
     def add(self, text: bytes) -> Array:
         """The number of each token of some whole lines, with LINE_END for each line feed."""
         padded = text + PADDING
-        numbers = np.empty(len(padded), np.int32)
-        position = count = 0
-        while position < len(text):
-            self.reserve(self.size + 1 if position else 1, len(text) - position)
-            position, written, self.size = number_tokens(padded, position, *self.arrays, self.size, numbers[count:])
-            count += written
-        return numbers[:count].copy()
+        return self.add_spans(padded, spans_of(padded))
+
+    def add_spans(self, padded: bytes, spans: Array) -> Array:
+        numbers = np.empty(len(spans), np.int32)
+        done = 0
+        while done < len(spans):
+            self.reserve(1, len(padded))
+            count, self.size = number_spans(padded, spans[done:], *self.arrays, self.size, 0, numbers[done:])
+            done += count
+        return numbers
 
     def look_up(self, text: bytes) -> Array:
         """Like `add`, but a new word is UNKNOWN. Safe from any number of threads."""
         padded = text + PADDING
-        numbers = np.empty(len(padded), np.int32)
-        return numbers[: number_tokens(padded, 0, *self.arrays, ABSENT, numbers)[1]]
+        return self.look_up_spans(padded, spans_of(padded), UNKNOWN)
+
+    def look_up_spans(self, padded: bytes, spans: Array, missing: int) -> Array:
+        numbers = np.empty(len(spans), np.int32)
+        number_spans(padded, spans, *self.arrays, ABSENT, missing, numbers)
+        return numbers
+
+    def renumber(self, numbers: Array) -> None:
+        """Have look-ups give numbers[w] in place of w. No word can be added afterwards."""
+        entries = self.table.view(np.int32)[3::4]
+        entries[:] = np.append(np.int32(0), numbers + 1)[entries]
+        starts = np.zeros(numbers.max(initial=0) + 1, np.int64)
+        starts[numbers] = self.starts[: self.size]
+        self.starts = starts
 
 
 class Vocabulary(Sequence[str]):
