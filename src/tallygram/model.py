@@ -100,7 +100,7 @@ class Model:
         keywords = Keywords(options, ThreadOptions, ReadOptions)
         with using_threads(keywords[ThreadOptions].threads):
             scorer = self.scorer
-            source = scorer.source(lines, keywords[ReadOptions])  # type: ignore[arg-type]
+            source = scorer.source(lines, keywords[ReadOptions])
             totals = scorer.map(lambda scored: scored.sum_by_line(scored.log_probs), source, scorer.rules(bos, eos))
             return np.concatenate([np.empty(0), *totals])
 

@@ -17,9 +17,8 @@ MODEL_OUTPUT = "Where to write the model: .arpa (also .arpa.gz) for ARPA, and ot
 
 def save(model: "tallygram.Model", output: str, threads: int | None) -> None:
     model.save(output, threads=threads)
-    logger.info(
-        f"Wrote {output}: order {model.order}, {counted(len(model.vocab), 'word')}, {counted(sum(model.ngrams), 'n-gram')}."
-    )
+    size = f"{counted(len(model.vocab), 'word')}, {counted(sum(model.ngrams), 'n-gram')}"
+    logger.info(f"Wrote {output}: order {model.order}, {size}.")
 
 
 @click.command()

@@ -77,7 +77,8 @@ class _Reader:
         while self._declared.get(len(values) + 1) == 0 and len(values) < MAX_ORDER:
             values.append(self._read_ngrams(len(values) + 1, iter(())))
         self._check_counts(list(map(len, values)))
-        trie, levels = self._builder.levels, []
+        trie = self._builder.levels
+        levels: list[ModelLevel] = []
         del self._builder
         while trie:
             levels.append(
@@ -87,12 +88,15 @@ class _Reader:
 
     def _read_ngrams(self, n: int, section: Iterator[_Lines]) -> Array:
         """Add a section's n-grams to the trie, and return the log probability and back-off of each."""
-        rows, values, self._line_numbers[n] = [], [np.empty((0, 2), np.float32)], []
+        rows: list[Array] = []
+        values, self._line_numbers[n] = [np.empty((0, 2), np.float32)], []
         with progress(f"Reading {n}-grams", self._declared.get(n)) as advance:
-            for part in map(self._parse, section) if n == 1 else parallel.imap(self._parse, section):
-                for parts, piece in zip((rows, values, self._line_numbers[n]), part, strict=True):
-                    parts.append(piece)
-                advance(len(rows[-1]))
+            parts = map(self._parse, section) if n == 1 else parallel.imap(self._parse, section)
+            for part_rows, part_values, line_numbers in parts:
+                rows.append(part_rows)
+                values.append(part_values)
+                self._line_numbers[n].append(line_numbers)
+                advance(len(part_rows))
         if n == 1:
             rows = [self._sort_vocabulary()[:, None]]
             self._builder = TrieBuilder(self._vocabulary.size)
@@ -222,7 +226,7 @@ class _Reader:
         if listed and values[:, 0].max() > 0:
             self._clamp(n, values[:, 0])
         if listed < len(level):
-            values = np.concatenate([values, np.tile(np.float32([LOG_ZERO, 0]), (len(level) - listed, 1))])
+            values = np.concatenate([values, np.tile(np.array([LOG_ZERO, 0], np.float32), (len(level) - listed, 1))])
         log_probs = np.empty(len(level), np.float32)
         backoffs = np.empty(len(level) if len(level.first_child) else 0, np.float32)
 

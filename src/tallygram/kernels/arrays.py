@@ -1,5 +1,7 @@
 """Array operations that NumPy has, but runs several times slower on 32-bit indices or short segments."""
 
+import numpy as np
+
 from tallygram.kernels.jit import Array, kernel
 from tallygram.kernels.machine import prefetch
 
@@ -12,7 +14,7 @@ def gather(source: Array, indices: Array, out: Array) -> None:
     last = len(indices) - 1
     for i in range(len(indices)):
         prefetch(source, indices[min(i + AHEAD, last)])
-        out[i] = source[indices[i]]
+        out[i] = source[np.uint64(indices[i])]
 
 
 @kernel
@@ -23,8 +25,9 @@ def find_owners(bounds: Array, owners: Array) -> None:
     """
     for i in range(len(owners)):
         owners[i] = 0
+    first = bounds[0]
     for segment in range(len(bounds) - 1):
-        owners[bounds[segment] - bounds[0]] = segment
+        owners[np.uint64(bounds[segment] - first)] = segment
     owner = 0
     for i in range(len(owners)):
         owners[i] = owner = max(owner, owners[i])
@@ -34,7 +37,7 @@ def find_owners(bounds: Array, owners: Array) -> None:
 def add_by_owner(owners: Array, values: Array, totals: Array) -> None:
     """totals[owners[i]] += values[i]"""
     for i in range(len(owners)):
-        totals[owners[i]] += values[i]
+        totals[np.uint32(owners[i])] += values[i]
 
 
 @kernel
@@ -42,4 +45,4 @@ def count_small_values(values: Array, histogram: Array) -> None:
     """Count each value; the last bin takes all that are larger."""
     last = len(histogram) - 1
     for i in range(len(values)):
-        histogram[min(values[i], last)] += 1
+        histogram[np.uint64(min(values[i], last))] += 1

@@ -4,6 +4,8 @@ One stable counting sort on the word to the left does it. An entry is a position
 if it is the first of its n-gram. A row of `buckets` belongs to one word, and a table of them to one thread.
 """
 
+import numpy as np
+
 from tallygram.kernels.arrays import AHEAD
 from tallygram.kernels.jit import Array, kernel
 from tallygram.kernels.machine import prefetch, select
@@ -19,39 +21,38 @@ BUCKET_FIELDS = 3
 def tally_left_words(
     tokens: Array, entries: Array, gram: int, left: Array, buckets: Array, continuations: Array
 ) -> None:
-    """Note each entry's left word, and count each word's entries and new n-grams. `gram` is the first entry's.
+    """Note each entry's left word, and count each word's entries and new n-grams. `gram` is the one before these.
 
     The number of buckets that an n-gram's entries touch is its continuation count.
     """
     last = len(entries) - 1
     for i in range(len(entries)):
         prefetch(tokens, (entries[min(i + 2 * AHEAD, last)] & POSITION) - 1)
-        left[i] = tokens[(entries[i] & POSITION) - 1]
-    gram -= 1
+        left[i] = tokens[np.uint32((entries[i] & POSITION) - 1)]
     touched = 0
     for i in range(len(entries)):
         prefetch(buckets, left[min(i + AHEAD, last)] * BUCKET_FIELDS)
         is_first = entries[i] < 0
         gram += is_first
-        word = left[i]
+        word = np.uint32(left[i])
         is_new = buckets[word, LAST_SUFFIX] != gram + 1
         buckets[word, LAST_SUFFIX] = gram + 1
         buckets[word, ENTRIES] += 1
         buckets[word, GRAMS] += is_new
-        continuations[gram] = touched = select(is_first, 0, touched) + is_new
+        continuations[np.uint32(gram)] = touched = select(is_first, 0, touched) + is_new
 
 
 @kernel
 def scatter(entries: Array, gram: int, left: Array, cursors: Array, moved: Array) -> None:
     """Move each entry to its left word's bucket, as (position, the n-gram that is now its suffix)."""
     last = len(entries) - 1
-    gram -= 1
     for i in range(len(entries)):
         prefetch(cursors, left[min(i + AHEAD, last)])
-        prefetch(moved, 2 * cursors[left[min(i + AHEAD // 2, last)]])
+        prefetch(moved, 2 * cursors[np.uint32(left[min(i + AHEAD // 2, last)])])
         gram += entries[i] < 0
-        place = cursors[left[i]]
-        cursors[left[i]] = place + 1
+        word = np.uint32(left[i])
+        place = np.uint32(cursors[word])
+        cursors[word] = place + 1
         moved[place, 0] = (entries[i] & POSITION) - 1
         moved[place, 1] = gram
 
@@ -66,13 +67,13 @@ def collect_runs(moved: Array, bounds: Array, gram: int, entries: Array, counts:
     for bucket in range(len(bounds) - 1):
         previous = -1
         count = 0
-        for i in range(bounds[bucket], bounds[bucket + 1]):
+        for i in range(max(bounds[bucket], 0), bounds[bucket + 1]):
             suffix = moved[i, 1]
             is_first = suffix != previous
             previous = suffix
             gram += is_first
-            counts[gram] = count = select(is_first, 0, count) + 1
-            suffixes[gram] = suffix
+            counts[np.uint32(gram)] = count = select(is_first, 0, count) + 1
+            suffixes[np.uint32(gram)] = suffix
             entries[i] = moved[i, 0] | select(is_first, FIRST, 0)
             moved[i, 1] = gram
 

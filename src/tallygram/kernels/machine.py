@@ -144,6 +144,7 @@ def _integer_operation(emit: Any) -> Any:
 _ZERO_IS_DEFINED = ir.IntType(1)(0)
 trailing_zeros = _integer_operation(lambda builder, value: builder.cttz(value, _ZERO_IS_DEFINED))
 bit_length = _integer_operation(lambda builder, value: builder.sub(_I64(64), builder.ctlz(value, _ZERO_IS_DEFINED)))
+widen = _integer_operation(lambda builder, value: value)  # A kernel called with a constant would compile once more.
 high_half = _integer_operation(lambda builder, value: builder.lshr(value, _I64(32)))
 
 

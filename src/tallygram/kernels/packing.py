@@ -76,7 +76,7 @@ def size_index(first_child: Array, buckets: Array) -> None:
 def fill_index(
     first_parent: int, first_child: Array, words: Array, directory: Array, used: Array, slots: Array
 ) -> None:
-    """Enter the children of large parents, whose `words` start at first_child[0]. A full bucket spills into the next."""
+    """Enter the children of large parents; `words` start at first_child[0]. A full bucket spills into the next."""
     for parent in range(len(first_child) - 1):
         children = first_child[parent + 1] - first_child[parent]
         if children <= MAX_UNINDEXED:

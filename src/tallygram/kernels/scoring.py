@@ -19,6 +19,7 @@ from tallygram.kernels.machine import (
     stack_array,
     store32,
     trailing_zeros,
+    widen,
 )
 from tallygram.kernels.packing import (
     BLOCK_BITS,
@@ -201,8 +202,8 @@ def score_short_line(
     log_probs = stack_array(_SHORT_LINE_TOKENS, np.float32)
     orders = stack_array(_SHORT_LINE_TOKENS, np.uint8)
     total = stack_array(1, np.float64)
-    count = split_tokens(text, np.int64(0), len(text) - BYTE_LANES, spans)
-    number_spans(text, spans[:count], table, spellings, starts, np.int64(ABSENT), np.int64(UNKNOWN), numbers)
+    count = split_tokens(text, widen(0), len(text) - BYTE_LANES, spans)
+    number_spans(text, spans[:count], table, spellings, starts, widen(ABSENT), widen(UNKNOWN), numbers)
     count, _ = frame(numbers[:count], rules, tokens, line_ends)
     score_tokens(image, layout, tokens[:count], log_probs, orders)
     sum_lines(log_probs, line_ends[:1], total)

@@ -35,13 +35,12 @@ class _Counter:
     def __init__(self, tokens: Array, words: int) -> None:
         self.levels: list[CountLevel] = []
         self._tokens, self._words = tokens, words
-        # Level 0 is the empty n-gram, which occurs after every token.
+        # Level 0 is the empty n-gram, which follows every token. Its entries are cut into buckets only for the threads.
+        self._entry_bounds = np.array([*range(0, len(tokens), BLOCK_SIZE), len(tokens)])
+        self._gram_bounds = np.zeros_like(self._entry_bounds)
         self._entries = np.arange(1, len(tokens) + 1, dtype=np.int32)
-        self._entries[0] |= kernels.FIRST
         self._left = np.empty(len(tokens), np.int32)
         self._moved = np.empty((len(tokens), 2), np.int32)
-        self._entry_bounds = np.array([0, len(tokens)])
-        self._gram_bounds = np.array([0, 1])
 
     def extend(self, is_last: bool) -> None:
         parent_bounds = self._gram_bounds
@@ -70,9 +69,9 @@ class _Counter:
         parts = min(parallel.thread_count(), 1 + len(self._entries) // (4 * self._words))
         spans = self._word_spans(START + 1 if self.levels else 0, parts)
         entries = [slice(self._entry_bounds[first], self._entry_bounds[last]) for first, last in spans]
-        grams = [int(self._gram_bounds[first]) for first, _ in spans]
+        grams = [int(self._gram_bounds[first]) - bool(self.levels) for first, _ in spans]
         buckets = np.zeros((len(spans), self._words, kernels.BUCKET_FIELDS), np.int32)
-        continuations = np.zeros(self._gram_bounds[-1], np.int32)
+        continuations = np.zeros(self._gram_bounds[-1] + 1, np.int32)
 
         def tally(part: int) -> None:
             own, left = self._entries[entries[part]], self._left[entries[part]]
@@ -85,11 +84,12 @@ class _Counter:
 
         parallel.run(tally, range(len(spans)))
         totals = buckets.sum(axis=0, dtype=np.int32)
+        grams_by_word = totals[:, kernels.GRAMS] if self.levels else totals[:, kernels.ENTRIES] > 0
         self._entry_bounds = np.concatenate([[0], np.cumsum(totals[:, kernels.ENTRIES])])
-        self._gram_bounds = np.concatenate([[0], np.cumsum(totals[:, kernels.GRAMS])])
+        self._gram_bounds = np.concatenate([[0], np.cumsum(grams_by_word)])
         parallel.run(scatter, range(len(spans)))
         if self.levels:
-            self.levels[-1].continuations = continuations
+            self.levels[-1].continuations = continuations[: len(self.levels[-1])]
 
     def _collect(self, level: CountLevel, parent_bounds: Array, first_word: int, last_word: int) -> None:
         bounds = self._entry_bounds[first_word : last_word + 1]

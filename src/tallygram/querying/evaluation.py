@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tallygram.errors import TallygramError
+from tallygram.kernels.jit import Array
 from tallygram.kernels.words import END, START, UNKNOWN
 from tallygram.querying.scorer import ScoredLines, Scorer, perplexity
 from tallygram.text.sources import TextSource
@@ -27,14 +28,15 @@ class Evaluation:
         return dict(vars(self))
 
 
-def _totals(scored: ScoredLines) -> list[float]:
+def _totals(scored: ScoredLines) -> Array:
     tokens, log_probs = scored.tokens, scored.log_probs
     unknown = np.flatnonzero(tokens == UNKNOWN)
     sentences, ends = np.count_nonzero(tokens <= START), np.count_nonzero(tokens == END)
     zeros = np.count_nonzero(log_probs == -np.inf)
     unknown_sum = log_probs[unknown].sum(dtype=np.float64)
     log_probs[unknown] = 0
-    return [sentences, len(tokens) - sentences, ends, len(unknown), zeros, log_probs.sum(dtype=np.float64), unknown_sum]
+    known_sum = log_probs.sum(dtype=np.float64)
+    return np.array([sentences, len(tokens) - sentences, ends, len(unknown), zeros, known_sum, unknown_sum])
 
 
 def evaluate(scorer: Scorer, source: TextSource) -> Evaluation:

@@ -124,7 +124,7 @@ class Scorer:
         )
 
     def score_sentence(self, sentence: Sentence, rules: int) -> ScoredLines:
-        source = self.source([sentence], ReadOptions())  # type: ignore[arg-type]
+        source = self.source([sentence], ReadOptions())
         return self.score_chunk(next(source.chunks("Scoring", keep_lines=True)), source.tokenizer, rules)
 
     def context_tokens(self, context: Sentence, bos: bool) -> Array:
@@ -135,14 +135,9 @@ class Scorer:
     def word_token(self, word: str) -> int:
         """The number of one token, spelled as the model spells."""
         tokenizer = self.tokenizer.for_tokens()
-        is_one_token = isinstance(word, str) and (
-            len(word.split()) == 1 or (word.isspace() and not self.tokenizer.splits_words)
-        )
-        numbers = (
-            self._table.look_up(tokenizer.spell(tokenizer.join_tokens([[word.strip() or word]])))
-            if is_one_token
-            else []
-        )
+        is_one_token = isinstance(word, str) and (len(word.split()) == 1 or word.isspace())
+        line = tokenizer.join_tokens([[word.strip() or word]]) if is_one_token else b""
+        numbers = self._table.look_up(tokenizer.spell(line))
         if len(numbers) != 2:
             raise TallygramError(f"Expected one word, and got {word!r}. For several, use score.")
         return int(numbers[0])
@@ -166,6 +161,6 @@ class Scorer:
             text = tokenizer.spell(tokenizer.segment(line.encode("utf-8", "surrogateescape"), True)) + _LINE_END
             if len(text) < SHORT_LINE:
                 table, spellings, starts, image, layout = self._arrays
-                return self._score_short_line(text, rules, table, spellings, starts, image, layout)  # type: ignore[no-any-return]
+                return self._score_short_line(text, rules, table, spellings, starts, image, layout)
         scored = self.score_sentence(sentence, rules)
         return float(scored.sum_by_line(scored.log_probs)[0])

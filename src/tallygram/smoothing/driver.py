@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def count_counts(counts: Counts, method: Method, n: int) -> list[int]:
 
     first, size = START + 1 if n == 1 else 0, len(counts.levels[n - 1])
     cuts = sorted({first, max(complete, first), size, *range(first, size, 16 * BLOCK_SIZE)})
-    bins = sum(parallel.imap(histogram, zip(cuts, cuts[1:], strict=False)), histogram((0, 0)))
+    bins = sum(parallel.imap(histogram, pairwise(cuts)), histogram((0, 0)))
     return [int(number) for number in bins]
 
 
