@@ -17,7 +17,7 @@ def lmplz(program):
         subprocess.run([*command, "--arpa", "theirs.arpa"], check=True, capture_output=True)
         return arpa.read("theirs.arpa")
 
-    write("train.txt", zipf_sentences(30_000, words=20_000))
+    write("train.txt", zipf_sentences(12_000, words=20_000))
     return train
 
 
@@ -28,10 +28,10 @@ def assert_same_entries(ours, theirs):
     assert np.array([ours[gram] for gram in theirs]) == pytest.approx(np.array(list(theirs.values())), abs=1e-3)
 
 
-@pytest.mark.parametrize("order", [2, 4])
-def test_the_model_is_that_of_lmplz(lmplz, order):
-    theirs = lmplz(order)
-    tallygram.train("train.txt", order=order, tokenizer="exact").save("ours.arpa")
+@pytest.mark.parametrize(("order", "cutoffs"), [(2, ["0"]), (4, ["0"]), (4, ["0", "1", "2"])])
+def test_the_model_is_that_of_lmplz(lmplz, order, cutoffs):
+    theirs = lmplz(order, "--prune", *cutoffs)
+    tallygram.train("train.txt", order=order, tokenizer="exact", cutoffs=cutoffs).save("ours.arpa")
     assert_same_entries(arpa.read("ours.arpa"), theirs)
 
 

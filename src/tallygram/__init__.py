@@ -4,19 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tallygram.counted import NgramCounts, count
     from tallygram.errors import TallygramError
     from tallygram.model import Model, load
     from tallygram.querying.evaluation import Evaluation
     from tallygram.training import train
 
 __version__ = "0.1.0"
-__all__ = ["Evaluation", "Model", "TallygramError", "load", "train"]
+__all__ = ["Evaluation", "Model", "NgramCounts", "TallygramError", "count", "load", "train"]
 
 # Names are imported on first use, so that `import tallygram` and `--help` do not wait for Numba.
 _HOMES = {
     "Evaluation": "querying.evaluation",
     "Model": "model",
     "TallygramError": "errors",
+    "NgramCounts": "counted",
+    "count": "counted",
     "load": "model",
     "train": "training",
 }

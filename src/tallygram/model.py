@@ -14,12 +14,14 @@ from tallygram.formats import native
 from tallygram.formats.container import open_container
 from tallygram.formats.model_files import read_model, write_model
 from tallygram.kernels.jit import Array
+from tallygram.kernels.words import START
 from tallygram.ngrams.backoff import Backoff
 from tallygram.ngrams.packed import Packed
 from tallygram.options import Keywords, ReadOptions, TextOptions, ThreadOptions
 from tallygram.querying.evaluation import Evaluation, evaluate
 from tallygram.querying.scorer import Scorer, TokenScore
 from tallygram.runtime.files import PathLike
+from tallygram.runtime.notes import counted, note
 from tallygram.runtime.parallel import using_threads
 from tallygram.text.sources import Sentence, Source
 from tallygram.text.tokenizers import Tokenizer
@@ -37,6 +39,7 @@ class Model:
         self._packed = packed
         self._path = path  # Of the file that `packed` maps.
         self._packing = threading.Lock()
+        self._said_scores = False
 
     @property
     def order(self) -> int:
@@ -79,7 +82,7 @@ class Model:
         """A model is packed when first queried, so that one that is only saved never is in memory."""
         with self._packing:
             if self._packed is None:
-                twin, self._packed = native.read_model(native.image_of(self.backoff), "the model", verify=False)
+                twin, self._packed = native.read_model(native.image_of(self.backoff), "the model", {}, verify=False)
                 self.backoff = dataclasses.replace(self.backoff, levels=twin.levels)
         return Scorer(self.vocab, self.backoff.tokenizer, self._packed)
 
@@ -106,13 +109,26 @@ class Model:
 
     def prob(self, word: str, context: Sentence = "") -> float:
         """P(word | context). The context is taken as it stands, and `<s>` may open it."""
-        return float(10.0 ** self.scorer.conditional(word, context))
+        tokens = self.scorer.context_tokens(context, bos=False)
+        if self.smoothing in ("add-k", "laplace") and tokens[0] != START and len(tokens) < self.order:
+            raise TallygramError(
+                f"An order-{self.order} {self.smoothing} model has no shorter n-grams to fall back on. "
+                f"Give a context of {counted(self.order - 1, 'word')}, or one that starts with <s>."
+            )
+        self._say_if_scores()
+        return float(10.0 ** self.scorer.conditional(word, tokens))
+
+    def _say_if_scores(self) -> None:
+        if not self.backoff.gives_probabilities and not self._said_scores:
+            self._said_scores = True
+            note("Stupid backoff gives scores, which do not sum to one. These are not probabilities.")
 
     def evaluate(self, source: Source, **options: Any) -> Evaluation:
         """Perplexity on a file, files or sentences. Options: threads, encoding."""
         keywords = Keywords(options, ThreadOptions, ReadOptions)
         with using_threads(keywords[ThreadOptions].threads):
-            return evaluate(self.scorer, self.scorer.source(source, keywords[ReadOptions]).refuse_bare_words(source))
+            text = self.scorer.source(source, keywords[ReadOptions]).refuse_bare_words(source)
+            return evaluate(self.scorer, text, self.backoff.gives_probabilities)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A mapped model travels as its path and digest, so that processes share its pages; any other, as bytes."""
@@ -148,5 +164,5 @@ def _reopen(path: str, digest: int, tokenizer: Tokenizer | None) -> Model:
 
 
 def _from_bytes(data: bytes, tokenizer: Tokenizer | None) -> Model:
-    backoff, packed = native.read_model(np.frombuffer(data, np.uint8), "the pickled model")
+    backoff, packed = native.read_model(np.frombuffer(data, np.uint8), "the pickled model", {})
     return Model(dataclasses.replace(backoff, tokenizer=tokenizer), packed)

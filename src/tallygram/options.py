@@ -3,7 +3,11 @@
 import codecs
 import dataclasses
 import difflib
+import itertools
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, TypeVar
 
 from tallygram.errors import TallygramError
@@ -36,7 +40,11 @@ def is_whole(value: object, least: int) -> bool:
 class TextOptions:
     """How text becomes tokens. A model keeps these, and applies them to all that it scores."""
 
-    tokenizer: PathLike = option("whitespace", "whitespace (the default) or exact.", "NAME")
+    tokenizer: PathLike = option(
+        "whitespace",
+        "whitespace (the default), exact, words for raw prose, chars, or a SentencePiece or Hugging Face file.",
+        "NAME",
+    )
     lowercase: bool = option(False, "Fold letter case.")
     no_markers: bool = option(False, "Use no <s> or </s>. N-grams still never cross lines.")
     keep_empty: bool = option(False, "Count a blank line as a sentence, as lmplz does.")
@@ -47,6 +55,7 @@ class ReadOptions:
     """How to get text out of a file."""
 
     encoding: str | None = option(None, "The encoding of the text files.  [default: UTF-8]", "NAME")
+    field: str | None = option(None, "The field of JSON Lines or Parquet that holds the text.  [default: text]", "NAME")
 
     def __post_init__(self) -> None:
         try:
@@ -65,10 +74,112 @@ class OrderOptions:
 
 
 @dataclass(frozen=True)
+class VocabularyOptions:
+    """Which words become <unk>."""
+
+    vocab: PathLike | Iterable[str] | None = option(None, "Use the words of this list; others become <unk>.", "FILE")
+    min_count: int | None = option(None, "Words seen fewer than K times become <unk>.", "K", int)
+    max_vocab: int | None = option(None, "All but the K most frequent words become <unk>.", "K", int)
+    unk_first: bool = option(False, "The first occurrence of each word becomes <unk>.")
+    closed: bool = option(False, "Have no <unk>: an unknown word has probability 0.")
+
+    def __post_init__(self) -> None:
+        for name in ("min_count", "max_vocab"):
+            value = getattr(self, name)
+            require(value is None or is_whole(value, 1), f"{flag_name(name)} must be 1 or more, not {value!r}.")
+        makes_unknowns = (self.min_count or 1) > 1 or self.max_vocab or self.unk_first
+        require(
+            not (self.closed and makes_unknowns),
+            "--closed has no <unk>, and --min-count, --max-vocab and --unk-first turn words into it. Choose one.",
+        )
+
+
+Numbers = str | float | Fraction | Sequence[Any]
+
+# Each method's option, and the greatest value of each number that an order takes.
+_PARAMETERS: dict[str, tuple[str, list[float]]] = {
+    "add-k": ("k", [1e12]),
+    "absolute": ("discount", [1]),
+    "kneser-ney": ("discount", [1]),
+    "modified-kneser-ney": ("discount", [1, 2, 3]),
+    "jelinek-mercer": ("lambdas", [1]),
+    "stupid-backoff": ("alpha", [1]),
+}
+METHOD_NAMES = ("mle", "laplace", "katz", "witten-bell", *_PARAMETERS)
+
+
+def listed(value: Any) -> list[str]:
+    """The items of '1,2', '1 2', [1, 2] or [[1], [2]], as text."""
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return [text for item in value for text in listed(item)] if isinstance(value, Iterable) else [str(value)]
+
+
+def exact_numbers(value: Numbers, name: str) -> list[Fraction]:
+    """Exact, so that 0.1 is a tenth in a worked solution."""
+    try:
+        return [Fraction(text) for text in listed(value) if abs(float(text.partition("/")[0])) < 1e99]
+    except (ValueError, ZeroDivisionError):
+        raise TallygramError(f"{flag_name(name)} takes numbers such as 0.5 or 1/2, not {value!r}.") from None
+
+
+@dataclass(frozen=True)
 class SmoothingOptions:
     """How counts become probabilities."""
 
-    smoothing: str = option("modified-kneser-ney", "The method.", "NAME")
+    smoothing: str = option("modified-kneser-ney", f"One of {', '.join(METHOD_NAMES)}.", "NAME")
+    k: Numbers | None = option(None, "What add-k adds.  [default: 1]", "K")
+    discount: Numbers | None = option(
+        None, "D for absolute and kneser-ney, D1,D2,D3 for modified-kneser-ney; once, or for each order from 1 up.", "D"
+    )
+    lambdas: Numbers | None = option(None, "Jelinek-Mercer's λ, once or for each order.  [default: 0.5]", "L")
+    alpha: Numbers | None = option(None, "Stupid backoff's factor.  [default: 0.4]", "A")
+    dev: Any = option(None, "Tune the method's parameters on this held-out text.", "FILE")
+    cutoffs: Numbers | None = option(None, "For each order, drop n-grams seen at most this often.", "0,1,1")
+
+    def __post_init__(self) -> None:
+        close = difflib.get_close_matches(str(self.smoothing), METHOD_NAMES, n=1)
+        hint = f"Did you mean {close[0]}? " if close else ""
+        choices = ", ".join(METHOD_NAMES)
+        require(
+            self.smoothing in METHOD_NAMES, f"There is no --smoothing {self.smoothing}. {hint}Choose from {choices}."
+        )
+        for name in ("k", "discount", "lambdas", "alpha"):
+            users = [method for method, (own, _) in _PARAMETERS.items() if own == name]
+            if getattr(self, name) is not None:
+                require(
+                    self.smoothing in users, f"--{name} is for --smoothing {' or '.join(users)}, not {self.smoothing}."
+                )
+                require(self.dev is None, f"--dev would choose what --{name} sets. Give one of the two.")
+
+    def check(self, order: int) -> None:
+        self.parameters(order)
+        self.thresholds(order)
+
+    def parameters(self, order: int) -> list[list[Fraction]] | None:
+        """Each order's parameters, if the user set them."""
+        name, greatest = _PARAMETERS.get(self.smoothing, ("", []))
+        if not name or getattr(self, name) is None:
+            return None
+        values, size = exact_numbers(getattr(self, name), name), len(greatest)
+        sizes = {size} if name in ("k", "alpha") else {size, size * order}
+        takes = " or ".join(map(str, sorted(sizes)))
+        require(len(values) in sizes, f"--{name} takes {takes} number(s) here, and got {len(values)}.")
+        for value, limit in zip(values, itertools.cycle(greatest)):
+            is_valid = 0 <= value <= limit and (value > 0 or name != "alpha")
+            require(is_valid, f"--{name} has {float(value):g} where a number from 0 to {limit:g} is due.")
+        return [values[n * size % len(values) :][:size] for n in range(order)]
+
+    def thresholds(self, order: int) -> tuple[int, ...]:
+        texts = [] if self.cutoffs is None else listed(self.cutoffs)
+        require(
+            all(re.fullmatch(r"0|[1-9][0-9]{0,8}", text) for text in texts),
+            f"--cutoffs takes a whole number for each order, with commas between, as in 0,1,1; not {self.cutoffs!r}.",
+        )
+        values = [int(text) for text in texts]
+        require(len(values) <= order, f"--cutoffs has {len(values)} numbers, and the model only {order} orders.")
+        require(values == sorted(values), "--cutoffs must not fall, or an n-gram could outlive its own parts.")
+        return tuple(values) if any(values) else ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Commands that make and describe models."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,7 +7,15 @@ import click
 import tallygram
 from tallygram.cli import flags
 from tallygram.cli.printing import emit, emit_facts, to_json
-from tallygram.options import OrderOptions, ReadOptions, SmoothingOptions, TextOptions, ThreadOptions, flag_name
+from tallygram.options import (
+    OrderOptions,
+    ReadOptions,
+    SmoothingOptions,
+    TextOptions,
+    ThreadOptions,
+    VocabularyOptions,
+    flag_name,
+)
 from tallygram.runtime.files import check_output
 from tallygram.runtime.notes import counted, logger
 
@@ -21,17 +28,30 @@ def save(model: "tallygram.Model", output: str, threads: int | None) -> None:
     logger.info(f"Wrote {output}: order {model.order}, {size}.")
 
 
-@click.command()
-@click.argument("corpus", nargs=-1, required=True)
+@click.command(cls=flags.TakesCounts)
+@click.argument("corpus", nargs=-1)
 @flags.output("MODEL", MODEL_OUTPUT)
-@flags.flags(OrderOptions, SmoothingOptions, TextOptions, ReadOptions, ThreadOptions)
-def train(corpus: tuple[str, ...], output: str, **options: Any) -> None:
-    """Train a model on text.
+@flags.counts
+@flags.flags(OrderOptions, SmoothingOptions, VocabularyOptions, TextOptions, ReadOptions, ThreadOptions)
+def train(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **options: Any) -> None:
+    """Train a model on text, counts, or both.
 
-    CORPUS is one or more files, one sentence a line, which may be compressed; - is standard input.
+    CORPUS is files or folders of text, one sentence a line, or of JSON Lines or Parquet. Files may be compressed,
+    and - is standard input.
     """
-    check_output(output, corpus)
-    save(tallygram.train([Path(name) for name in corpus], **options), output, options["threads"])
+    check_output(output, [*corpus, *counts, options["dev"], options["vocab"], options["tokenizer"]])
+    save(tallygram.train(flags.paths(corpus), counts=counts, **options), output, options["threads"])
+
+
+@click.command(cls=flags.TakesCounts)
+@click.argument("corpus", nargs=-1)
+@flags.output("COUNTS", "Where to write them: .counts, .txt or .tsv for SRILM's text form, otherwise native (.tgc).")
+@flags.counts
+@flags.flags(OrderOptions, TextOptions, ReadOptions, ThreadOptions)
+def count(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **options: Any) -> None:
+    """Count n-grams, and add counts files together."""
+    check_output(output, [*corpus, *counts, options["tokenizer"]])
+    tallygram.count(flags.paths(corpus), counts=counts, **options).save(output, threads=options["threads"])
 
 
 @click.command()
@@ -43,7 +63,7 @@ def convert(model: str, output: str, **options: Any) -> None:
 
     The suffix of OUTPUT chooses it: .arpa (also .arpa.gz) for ARPA, and otherwise native (.tgm).
     """
-    check_output(output, [model])
+    check_output(output, [model, options["tokenizer"]])
     save(tallygram.load(model, **options), output, options["threads"])
 
 
@@ -66,9 +86,21 @@ def info(model: str, as_json: bool, **options: Any) -> None:
         ("text options", " ".join(text) or "not recorded, so --tokenizer exact"),
     ]
     width = len(f"{max(about['ngrams']):,}")
-    for n, count in enumerate(about["ngrams"], 1):
-        values = [
-            f"{name} {' '.join(f'{v:.4g}' for v in orders[n - 1])}" for name, orders in about["parameters"].items()
-        ]
-        facts.append((f"{n}-grams", "  ".join([f"{count:>{width},}", *values])))
+    by_order = {
+        name: value for name, value in about["parameters"].items() if isinstance(value, list) and name != "cutoffs"
+    }
+    facts += [(name, _numbers(value)) for name, value in about["parameters"].items() if name not in by_order]
+    for n, ngrams in enumerate(about["ngrams"], 1):
+        values = [f"{name} {_numbers(orders[n - 1 : n])}" for name, orders in by_order.items()]
+        facts.append((f"{n}-grams", "  ".join([f"{ngrams:>{width},}", *values])))
     emit_facts(facts)
+
+
+def _numbers(value: Any) -> str:
+    return (
+        " ".join(map(_numbers, value))
+        if isinstance(value, list)
+        else f"{value:.4g}"
+        if isinstance(value, float)
+        else str(value)
+    )

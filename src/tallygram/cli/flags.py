@@ -1,7 +1,8 @@
 """Flags and arguments that several commands share."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -13,6 +14,23 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 _SHORT_NAMES = {"order": ["-n"]}
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+counts = click.option("--counts", multiple=True, metavar="COUNTS...", help="Add counts that were made earlier.")
+
+
+class TakesCounts(click.Command):
+    """Lets --counts take all the names that follow it, as from a shell pattern."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for argument in args:
+            if spread[-2:-1] == ["--counts"] and (argument == "-" or not argument.startswith("-")):
+                spread.append("--counts")
+            spread.append(argument)
+        return super().parse_args(ctx, spread)
+
+
+def paths(names: Sequence[str]) -> list[Path] | None:
+    return [Path(name) for name in names] or None
 
 
 def output(metavar: str, help: str, required: bool = True) -> Callable[[Command], Command]:

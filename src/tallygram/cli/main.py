@@ -15,7 +15,7 @@ from tallygram.cli import building, scoring
 from tallygram.errors import TallygramError
 from tallygram.runtime.notes import logger, show_progress
 
-_COMMANDS = [building.train, scoring.evaluate, scoring.score, building.info, building.convert]
+_COMMANDS = [building.train, scoring.evaluate, scoring.score, building.info, building.convert, building.count]
 
 
 class _Commands(click.Group):

@@ -1,6 +1,9 @@
 """Commands that score text."""
 
+import re
 import sys
+from collections.abc import Iterable
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +13,7 @@ import tallygram
 from tallygram.cli import flags
 from tallygram.cli.printing import emit, emit_facts, emit_json_list, to_json
 from tallygram.options import Keywords, ReadOptions, TextOptions, ThreadOptions
+from tallygram.runtime.notes import note
 from tallygram.runtime.parallel import using_threads
 
 if TYPE_CHECKING:
@@ -35,10 +39,16 @@ def evaluate(model: str, test: tuple[str, ...], as_json: bool, **options: Any) -
 
 def _facts(result: "tallygram.Evaluation") -> list[tuple[str, str]]:
     known = result.tokens - result.oov
-    return [
+    facts = [
         ("sentences", f"{result.sentences:,}"),
         ("tokens", f"{result.tokens:,} ({result.words:,} words and {result.tokens - result.words:,} </s>)"),
         ("unknown words", f"{result.oov:,} (OOV rate {result.oov_rate:.2%} of words)"),
+    ]
+    if result.perplexity is None:
+        why = "none: stupid backoff's scores are not probabilities"
+        return [*facts, ("log10 score", f"{result.log10_score:,.4f}"), ("perplexity", why)]
+    return [
+        *facts,
         ("zero probability", f"{result.zero_probability:,} tokens"),
         ("log10 probability", f"{result.log10_prob:,.4f}"),
         ("perplexity", f"{result.perplexity:,.4f} (over all {result.tokens:,} tokens)"),
@@ -59,40 +69,56 @@ def score(model: str, file: str, words: bool, no_bos: bool, no_eos: bool, as_jso
 
     Prints a row for every line, with tabs between its log10 probability, perplexity, tokens and unknown words.
     """
-    scorer = tallygram.load(model, **flags.chosen(options, TextOptions, ThreadOptions)).scorer
-    source = scorer.source(Path(file), Keywords(flags.chosen(options, ReadOptions), ReadOptions)[ReadOptions])
-    rules = scorer.rules(not no_bos, not no_eos)
+    loaded = tallygram.load(model, **flags.chosen(options, TextOptions, ThreadOptions))
     with using_threads(options["threads"]):
+        scorer = loaded.scorer
+        source = scorer.source(Path(file), Keywords(flags.chosen(options, ReadOptions), ReadOptions)[ReadOptions])
+        rules = scorer.rules(not no_bos, not no_eos)
+        columns = _Columns(_TOKEN_COLUMNS if words else _LINE_COLUMNS, loaded.backoff.gives_probabilities)
         if as_json:
-            return emit_json_list(scorer.map(_token_objects if words else _line_objects, source, rules))
+            return emit_json_list(scorer.map(columns.token_objects if words else columns.line_objects, source, rules))
         if words:
-            emit(_TOKEN_ROW.format("token", "log10_prob", "surprisal", "order", "unknown"), end="")
+            emit(columns.header)
+        elif not loaded.backoff.gives_probabilities:
+            note("Stupid backoff has no probabilities. The columns are its log10 score, tokens and unknown words.")
         elif sys.stdout.isatty() and sys.stderr.isatty():
-            click.echo("\t".join(_LINE_COLUMNS), err=True)
-        for text in scorer.map(_token_table if words else _line_table, source, rules):
+            click.echo(columns.header, err=True)
+        for text in scorer.map(columns.token_table if words else columns.line_table, source, rules):
             emit(text, end="")
 
 
-_LINE_COLUMNS = ("log10_prob", "perplexity", "tokens", "oov")
-_TOKEN_ROW = "{:<15}\t{:>10}\t{:>9}\t{:>5}\t{}\n" if sys.stdout.isatty() else "{}\t{}\t{}\t{}\t{}\n"
+_LINE_COLUMNS = {"log10_prob": "%.6f", "perplexity": "%.4f", "tokens": "%d", "oov": "%d"}
+_TOKEN_COLUMNS = {"token": "%s", "log10_prob": "%.6f", "surprisal": "%.4f", "order": "%d", "unknown": "%s"}
+_ALIGNED_TOKEN_COLUMNS = {"token": "%-15s", "log10_prob": "%10.6f", "surprisal": "%9.4f", "order": "%5d"}
 
 
-def _line_objects(scored: "ScoredLines") -> list[dict[str, Any]]:
-    return [dict(zip(_LINE_COLUMNS, row, strict=True)) for row in scored.line_rows()]
+class _Columns:
+    """The columns of `score`. Scores that are not probabilities are named so, and have no perplexity or surprisal."""
 
+    def __init__(self, formats: dict[str, str], are_probabilities: bool) -> None:
+        if "token" in formats and sys.stdout.isatty():
+            formats = formats | _ALIGNED_TOKEN_COLUMNS
+        shown = [name for name in formats if are_probabilities or name not in ("perplexity", "surprisal")]
+        self._pick = itemgetter(*map(list(formats).index, shown))
+        self._names = [name if are_probabilities else name.replace("prob", "score") for name in shown]
+        self._row = "\t".join(formats[name] for name in shown) + "\n"
+        self.header = re.sub(r"(\.\d)?[fd]", "s", self._row[:-1]) % tuple(self._names)
 
-def _line_table(scored: "ScoredLines") -> str:
-    return "".join(map("%.6f\t%.4f\t%d\t%d\n".__mod__, scored.line_rows()))
+    def _objects(self, rows: Iterable[tuple[Any, ...]]) -> list[dict[str, Any]]:
+        return [dict(zip(self._names, self._pick(row), strict=True)) for row in rows]
 
+    def _table(self, rows: Iterable[tuple[Any, ...]]) -> str:
+        return "".join(map(self._row.__mod__, map(self._pick, rows)))
 
-def _token_objects(scored: "ScoredLines") -> list[list[dict[str, Any]]]:
-    return [[token._asdict() for token in line] for line in scored.token_scores()]
+    def line_objects(self, scored: "ScoredLines") -> list[dict[str, Any]]:
+        return self._objects(scored.line_rows())
 
+    def line_table(self, scored: "ScoredLines") -> str:
+        return self._table(scored.line_rows())
 
-def _token_table(scored: "ScoredLines") -> str:
-    rows = []
-    for line in scored.token_scores():
-        for token, log_prob, bits, n, is_unknown in line:
-            rows.append(_TOKEN_ROW.format(token, f"{log_prob:.6f}", f"{bits:.4f}", n, "yes" if is_unknown else "no"))
-        rows.append("\n")
-    return "".join(rows)
+    def token_objects(self, scored: "ScoredLines") -> list[list[dict[str, Any]]]:
+        return list(map(self._objects, scored.token_scores()))
+
+    def token_table(self, scored: "ScoredLines") -> str:
+        lines = scored.token_scores()
+        return "".join(self._table((*row[:-1], "yes" if row[-1] else "no") for row in line) + "\n" for line in lines)

@@ -36,11 +36,10 @@ def write_arpa(model: Backoff, file: IO[bytes]) -> None:
 def _options_to_record(model: Backoff) -> dict[str, Any]:
     """Nothing, if splitting at spaces is all that the model needs."""
     options = {name: value for name, value in (model.tokenizer.record() if model.tokenizer else {}).items() if value}
-    if options == {"tokenizer": "exact"} or (
-        options == {"tokenizer": "whitespace"} and model.vocabulary.text.isascii()
-    ):
-        return {}
-    return options
+    if not model.gives_probabilities:
+        return options | {"smoothing": model.smoothing}
+    is_plain = options == {"tokenizer": "whitespace"} and model.vocabulary.text.isascii()
+    return {} if is_plain or options == {"tokenizer": "exact"} else options
 
 
 def printed_lines(

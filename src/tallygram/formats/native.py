@@ -13,27 +13,29 @@ from tallygram.kernels.jit import Array
 from tallygram.ngrams import packed
 from tallygram.ngrams.backoff import Backoff
 from tallygram.ngrams.packed import Packed, Sections
-from tallygram.options import MAX_ORDER, TextOptions
+from tallygram.options import MAX_ORDER
 from tallygram.runtime.notes import progress
+from tallygram.text.choice import settle_tokenizer
 from tallygram.text.decoding import MODEL_MAGIC
-from tallygram.text.tokenizers import Tokenizer, make_tokenizer
+from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.vocabulary import SPECIAL_WORDS, Vocabulary
 
 
 def describe_text(vocabulary: Vocabulary, tokenizer: Tokenizer | None) -> tuple[dict[str, Any], Sections]:
     """What models and counts files both keep of their text."""
     meta = {"special_words": vocabulary.present, "text": tokenizer and tokenizer.record()}
-    return meta, iter([("vocabulary", iter([np.frombuffer(vocabulary.text, np.uint8)]))])
+    contents = {"vocabulary": vocabulary.text, "tokenizer": tokenizer.definition if tokenizer else b""}
+    return meta, ((name, iter([np.frombuffer(data, np.uint8)])) for name, data in contents.items())
 
 
-def restore_text(container: Container) -> tuple[Vocabulary, Tokenizer | None]:
+def restore_text(container: Container, text_options: dict[str, Any], name: str) -> tuple[Vocabulary, Tokenizer | None]:
     vocabulary = Vocabulary(container.section("vocabulary").tobytes(), container.meta["special_words"])
     text = vocabulary.text
     one_word_a_line = text.endswith(b"\n") and np.all(np.diff(vocabulary.starts) > 1)
     if not (text.startswith(SPECIAL_WORDS) and one_word_a_line) or any(byte in text for byte in b" \t\v\f\r\0"):
         raise ValueError("vocabulary")
-    record = container.meta["text"]
-    return vocabulary, make_tokenizer(TextOptions(**record)) if record else None
+    definition = container.section("tokenizer").tobytes()
+    return vocabulary, settle_tokenizer(container.meta["text"], definition, text_options, name)
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def checking_contents(name: str) -> Iterator[None]:
         yield
     except TallygramError:
         raise
-    except (KeyError, IndexError, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except (KeyError, AttributeError, IndexError, TypeError, ValueError, OverflowError, RecursionError) as error:
         raise damaged(name, f"its contents do not fit together ({error})") from error
 
 
@@ -74,10 +76,10 @@ def image_of(model: Backoff) -> Array:
     return image
 
 
-def read_model(image: Array, name: str, verify: bool = True) -> tuple[Backoff, Packed]:
+def read_model(image: Array, name: str, text_options: dict[str, Any], verify: bool = True) -> tuple[Backoff, Packed]:
     with checking_contents(name):
         container = open_container(image, name, verify)
-        vocabulary, tokenizer = restore_text(container)
+        vocabulary, tokenizer = restore_text(container, text_options, name)
         sizes = [int(size) for size in container.meta["sizes"]]
         if not (len(sizes) <= MAX_ORDER and sizes[0] == vocabulary.size and min(sizes) >= 0):
             raise ValueError("sizes")

@@ -46,3 +46,29 @@ def count_small_values(values: Array, histogram: Array) -> None:
     last = len(histogram) - 1
     for i in range(len(values)):
         histogram[np.uint64(min(values[i], last))] += 1
+
+
+@kernel
+def put(places: Array, values: Array, out: Array) -> None:
+    """out[places[i]] = values[i]"""
+    for i in range(len(places)):
+        out[np.uint32(places[i])] = values[i]
+
+
+@kernel
+def rank_sorted(keys: Array, order: Array, ranks: Array) -> int:
+    """Give each key its place among the distinct keys, from the `order` that sorts them. Returns their number."""
+    distinct, previous = 0, -1
+    for i in range(len(order)):
+        key = keys[np.uint64(order[i])]
+        distinct += key != previous
+        ranks[np.uint64(order[i])], previous = distinct - 1, key
+    return distinct
+
+
+@kernel
+def replace_first_occurrences(values: Array, is_seen: Array, replacement: int) -> None:
+    for i in range(len(values)):
+        if not is_seen[values[i]]:
+            is_seen[values[i]] = True
+            values[i] = replacement

@@ -56,7 +56,7 @@ def _read_number(text: bytes, span: int) -> float:
         if text[at] | _LOWER_CASE != _E or last != end or last == first:
             return np.nan
         exponent += int(min(power, 999.0)) * (-1 if text[at + 1] == _MINUS else 1)
-    return sign * value * _power_of_ten(exponent)
+    return sign * value * _power_of_ten(max(exponent, 0)) / _power_of_ten(max(-exponent, 0))
 
 
 @inline
@@ -114,3 +114,9 @@ def parse_ngrams(text: bytes, spans: Array, n: int, values: Array) -> tuple[int,
             count += 1
         i += 1
     return FINE, 0, count
+
+
+@kernel
+def read_numbers(text: bytes, spans: Array, numbers: Array) -> None:
+    for i in range(len(spans)):
+        numbers[i] = _read_number(text, spans[i])

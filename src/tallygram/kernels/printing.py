@@ -73,3 +73,26 @@ def print_arpa(
         store8(out, at - 1, LINE_FEED)
         i += 1
     return i, at
+
+
+@kernel
+def print_counts(
+    rows: Array, start: int, counts: Array, spellings: Array, starts: Array, room: int, out: Array
+) -> tuple[int, int]:
+    """Like `print_arpa`, in the form `words<TAB>count`. A count of 0 gets no line."""
+    at, i = 0, start
+    while i < len(counts) and at + room <= len(out):
+        count = counts[i] + 0
+        if count:
+            at = _put_words(out, at, rows, i, spellings, starts)
+            store8(out, at - 1, _TAB)
+            digits, rest = 1, count // 10
+            while rest:
+                digits, rest = digits + 1, rest // 10
+            for place in range(at + digits - 1, at - 1, -1):
+                store8(out, place, _ZERO + count % 10)
+                count //= 10
+            at += digits + 1
+            store8(out, at - 1, LINE_FEED)
+        i += 1
+    return i, at

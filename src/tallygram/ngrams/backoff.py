@@ -11,6 +11,8 @@ from tallygram.ngrams.trie import Column, Level
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.vocabulary import Vocabulary
 
+SCORES_ONLY = "stupid-backoff"
+
 
 @dataclass
 class ModelLevel(Level):
@@ -29,6 +31,10 @@ class Backoff:
     @property
     def order(self) -> int:
         return len(self.levels)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.smoothing != SCORES_ONLY
 
     @property
     def ngrams(self) -> list[int]:

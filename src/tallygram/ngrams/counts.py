@@ -1,10 +1,22 @@
-"""N-gram counts, with the links that smoothing needs."""
+"""N-gram counts, with the links that smoothing needs, and the ways to make counts from counts."""
 
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 
-from tallygram.ngrams.trie import Column, Level
+import numpy as np
+
+from tallygram.errors import TallygramError
+from tallygram.kernels.jit import Array
+from tallygram.kernels.words import END
+from tallygram.ngrams.merging import merge_levels
+from tallygram.ngrams.trie import Column, Level, nothing, opening_nodes
+from tallygram.ngrams.workspace import Mapped, Workspace, whole_type
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.vocabulary import Vocabulary
+
+MAX_TOTAL = 1 << 53  # Smoothing is done in float64, which holds whole numbers exactly up to here.
 
 
 @dataclass
@@ -16,10 +28,83 @@ class CountLevel(Level):
 
 @dataclass
 class Counts:
+    """An n-gram with a count of 0 is as good as absent."""
+
     vocabulary: Vocabulary
     levels: list[CountLevel]
     tokenizer: Tokenizer
+    workspace: Workspace = field(default_factory=Workspace)
 
     @property
     def order(self) -> int:
         return len(self.levels)
+
+    @property
+    def word_counts(self) -> Array:
+        return self.levels[0].counts[:]
+
+    def truncated(self, order: int) -> "Counts":
+        """The counts up to a lower order, sharing their columns."""
+        levels = [dataclasses.replace(level) for level in self.levels[:order]]
+        levels[-1].first_child = levels[-1].continuations = nothing()
+        return dataclasses.replace(self, levels=levels)
+
+
+def without_markers(counts: Counts) -> Counts:
+    """Zero each n-gram that holds a marker. The start of a line still counts as one word to the left."""
+    vocabulary, workspace = counts.vocabulary, counts.workspace
+
+    def zeroed(column: Column, words: Column, opening: int) -> Column:
+        def piece(part: slice) -> Array:
+            values = np.where(words[part] == END, 0, column[part])
+            values[: max(opening - part.start, 0)] = 0
+            return values
+
+        return workspace.computed(len(column), column[:0].dtype.type, piece) if len(column) else column
+
+    levels = []
+    for n, level in enumerate(counts.levels, 1):
+        opening = opening_nodes(counts.levels, n)
+        raw, continuations = (zeroed(column, level.words, opening) for column in (level.counts, level.continuations))
+        levels.append(dataclasses.replace(level, counts=raw, continuations=continuations))
+    vocabulary = Vocabulary(vocabulary.text, (False, False, vocabulary.has_unknown))
+    return dataclasses.replace(counts, vocabulary=vocabulary, levels=levels)
+
+
+def merge_counts(parts: Sequence[Counts], vocabulary: Vocabulary, workspace: Workspace) -> Counts:
+    """Add counts of one order. Words outside `vocabulary` become <unk>. Continuation counts are left to be derived."""
+    total = sum(float(part.word_counts.sum(dtype=np.float64)) for part in parts)
+    if total >= MAX_TOTAL:
+        raise TallygramError(f"The counts add up to {total:.3g} tokens, and the limit is 2^53.")
+    numbers = [vocabulary.numbers_of(part.vocabulary) for part in parts]
+    levels: list[CountLevel] = []
+    lower = None
+    for n, merged in enumerate(merge_levels(workspace, [part.levels for part in parts], numbers, vocabulary.size)):
+        own = [part.levels[n] for part in parts]
+        counts = merged.collect(workspace, [level.counts for level in own], whole_type(int(total)), add=True)
+        suffixes = merged.words if n == 1 else nothing()
+        if lower is not None:
+            levels[-1].first_child = lower.first_child
+        if lower is not None and n > 1:
+            links = [workspace.gather(places, level.suffixes) for places, level in zip(lower.places, own, strict=True)]
+            suffixes = merged.collect(workspace, links, whole_type(len(lower)), add=False)
+        levels.append(CountLevel(merged.words, nothing(), counts, suffixes, nothing()))
+        lower = merged
+    return Counts(vocabulary, levels, parts[0].tokenizer, workspace)
+
+
+def add_continuations(counts: Counts) -> None:
+    """Derive the continuation counts that are missing from the suffix links."""
+    for level, longer in pairwise(counts.levels):
+        if len(level.continuations) != len(level):
+            level.continuations = _continuations(counts, level, longer)
+
+
+def _continuations(counts: Counts, level: CountLevel, longer: CountLevel) -> Column:
+    workspace, raw = counts.workspace, level.counts
+    distinct = workspace.tally(longer.suffixes, Mapped(lambda values: values > 0, longer.counts), len(level), np.int32)
+    if counts.vocabulary.has_start:
+        # Only a file with rare n-grams cut out has one with nothing to its left.
+        return workspace.computed(len(level), np.int32, lambda part: np.maximum(distinct[part], raw[part] > 0))
+    preceded = workspace.tally(longer.suffixes, longer.counts, len(level), np.int64)
+    return workspace.computed(len(level), np.int32, lambda part: distinct[part] + (raw[part] > preceded[part]))

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tallygram.kernels import arrays
 from tallygram.kernels import rows as kernels
 from tallygram.kernels.jit import Array
 from tallygram.kernels.rows import MIN_WIDTH, MISSING
-from tallygram.ngrams.trie import BLOCK_SIZE, Level, gather, nothing
+from tallygram.ngrams.trie import BLOCK_SIZE, Level, bounds_of, gather, nothing
 from tallygram.runtime import parallel
 
 
@@ -125,10 +124,3 @@ class TrieBuilder:
         self.levels[n - 1 :] = [
             RowLevel(table.column(n - 1), nothing(), table.column(n), by_suffix.column(n), suffixes)
         ]
-
-
-def bounds_of(parents: Array, size: int) -> Array:
-    """The first-child column of a level of `size` nodes, from each child's parent."""
-    bounds = np.zeros(size + 2, np.int32)
-    arrays.count_small_values(parents, bounds[1:])
-    return np.cumsum(bounds[:-1], out=bounds[:-1])

@@ -13,6 +13,7 @@ import numpy as np
 
 from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
+from tallygram.kernels.words import START
 from tallygram.runtime import parallel
 
 BLOCK_SIZE = 1 << 16  # N-grams to a piece of work, so that its temporaries stay in cache.
@@ -39,8 +40,11 @@ def nothing(dtype: type = np.int32) -> Array:
 def gather(source: Array, indices: Array) -> Array:
     """source[indices], prefetched, for indices known to be in range."""
     out = np.empty(len(indices), source.dtype)
-    parts = parallel.spans(len(indices), 16 * BLOCK_SIZE)
-    parallel.run(lambda part: arrays.gather(source, indices[slice(*part)], out[slice(*part)]), parts)
+    if len(indices) <= 16 * BLOCK_SIZE:
+        arrays.gather(source, indices, out)
+    else:
+        parts = parallel.spans(len(indices), 8 * BLOCK_SIZE)
+        parallel.run(lambda part: arrays.gather(source, indices[slice(*part)], out[slice(*part)]), parts)
     return out
 
 
@@ -51,18 +55,52 @@ def owners(bounds: Array) -> Array:
     return out[:-1]
 
 
-def family_spans(first_child: Column, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int]]:
-    """Cut a range of parents into spans that, with their children, are about a block each."""
+def bounds_of(parents: Array, size: int) -> Array:
+    """The first-child column of `size` parents, from each child's parent."""
+    bounds = np.zeros(size + 2, np.int32)
+    arrays.count_small_values(parents, bounds[1:])
+    return np.cumsum(bounds[:-1], out=bounds[:-1])
+
+
+def family_spans(
+    first_child: Column, start: int = 0, stop: int | None = None, size: int = BLOCK_SIZE
+) -> Iterator[tuple[int, int]]:
+    """Cut a range of parents into spans that, with their children, are about `size` nodes each."""
+
+    def nodes_before(parent: int) -> int:
+        return parent + int(first_child[parent])
+
     stop = len(first_child) - 1 if stop is None else stop
     while start < stop:
-        limit = start + int(first_child[start]) + BLOCK_SIZE
-        end = bisect_left(range(stop), limit, start + 1, min(start + BLOCK_SIZE, stop), key=_weigh(first_child))
+        end = bisect_left(range(stop), nodes_before(start) + size, start + 1, min(start + size, stop), key=nodes_before)
         yield start, end
         start = end
 
 
-def _weigh(first_child: Column) -> Any:
-    return lambda parent: parent + int(first_child[parent])
+def opening_nodes(levels: Sequence[Level], n: int) -> int:
+    """How many nodes of level n start with <s>. They come first, since it has the first number."""
+    end = START + 1 if n else 0
+    for level in levels[: max(n - 1, 0)]:
+        end = int(level.first_child[end])
+    return end
+
+
+def children_of(levels: Sequence[Level], n: int, node: int) -> slice:
+    """The children of a node of level n. Level 0 is the empty context."""
+    if n == 0:
+        return slice(0, len(levels[0]))
+    return slice(int(levels[n - 1].first_child[node]), int(levels[n - 1].first_child[node + 1]))
+
+
+def find_node(levels: Sequence[Level], words: Sequence[int] | Array) -> int | None:
+    """An n-gram's node in its level, or None if it is not stored. For a few look-ups; scoring has its own way."""
+    node = 0
+    for n, word in enumerate(words):
+        children = children_of(levels, n, node)
+        node = bisect_left(levels[n].words, word, children.start, children.stop) if n else int(word)
+        if not 0 <= node < children.stop or levels[n].words[node] != word:
+            return None
+    return node
 
 
 def rows_of(levels: Sequence[Level], n: int, start: int, stop: int) -> Array:

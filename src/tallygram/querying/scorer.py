@@ -11,12 +11,13 @@ from tallygram.errors import TallygramError
 from tallygram.kernels import scoring
 from tallygram.kernels.jit import Array, bind
 from tallygram.kernels.scoring import SHORT_LINE
-from tallygram.kernels.sentences import CLOSE_LINES, HAS_END, HAS_START, KEEP_EMPTY, OPEN_LINES
+from tallygram.kernels.sentences import CLOSE_LINES, KEEP_EMPTY, OPEN_LINES
 from tallygram.kernels.words import END, PADDING, START, UNKNOWN
 from tallygram.ngrams.packed import Packed
 from tallygram.options import ReadOptions, TextOptions
 from tallygram.runtime import parallel
-from tallygram.text.corpus import framed
+from tallygram.text.corpus import framed, framing_rules
+from tallygram.text.pieces import CharacterTokenizer
 from tallygram.text.sources import Sentence, Source, TextSource
 from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
 from tallygram.text.vocabulary import Vocabulary, decode
@@ -24,6 +25,7 @@ from tallygram.text.vocabulary import Vocabulary, decode
 Result = TypeVar("Result")
 
 BITS_IN_A_DIGIT = float(np.log2(10))
+_MARKERS = (b"<s>", b"</s>")
 _LINE_END = b"\n" + PADDING
 
 
@@ -64,10 +66,13 @@ class ScoredLines:
         )
         return zip(totals.tolist(), perplexity(totals, tokens).tolist(), tokens.tolist(), unknown.tolist(), strict=True)
 
+    def words(self, limit: int | None = None) -> list[str]:
+        """As the text spells them, even when unknown; those in its first `limit` bytes."""
+        return [decode(piece) for piece in self.text[:limit].replace(b"\0", b" ").split() if piece not in _MARKERS]
+
     def token_scores(self) -> list[list[TokenScore]]:
-        """For each line, its predicted tokens, spelled as in the text even when unknown."""
-        pieces = self.text.replace(b"\0", b" ").split()
-        words = iter([decode(piece) for piece in pieces if piece not in (b"<s>", b"</s>")])
+        """For each line, its predicted tokens."""
+        words = iter(self.words())
         rows = [
             TokenScore(
                 "</s>" if token == END else next(words), log_prob, 0 - log_prob * BITS_IN_A_DIGIT, n, token == UNKNOWN
@@ -90,8 +95,7 @@ class Scorer:
         self._options_are_known = tokenizer is not None
         self._table = vocabulary.table
         self._arrays = (*self._table.arrays, packed.image, packed.layout)
-        uses_markers = not self.tokenizer.options.no_markers
-        self._markers = uses_markers * (HAS_START * vocabulary.has_start | HAS_END * vocabulary.has_end)
+        self._markers = framing_rules(vocabulary, self.tokenizer)
         self._default_rules = self.rules()
 
     def rules(self, bos: bool = True, eos: bool = True, keep_empty: bool = True) -> int:
@@ -130,6 +134,8 @@ class Scorer:
     def context_tokens(self, context: Sentence, bos: bool) -> Array:
         """The last sentence of a context, as tokens; the first is <s> or NO_CONTEXT."""
         tokens = self.score_sentence(context, self.rules(bos, eos=False)).tokens
+        if context[-1:] == " " and isinstance(self.tokenizer, CharacterTokenizer) and len(tokens) > 1:
+            tokens = np.append(tokens, np.int32(self.word_token(" ")))  # A final space is context too.
         return tokens[np.flatnonzero(tokens <= START)[-1] :]
 
     def word_token(self, word: str) -> int:
@@ -142,10 +148,10 @@ class Scorer:
             raise TallygramError(f"Expected one word, and got {word!r}. For several, use score.")
         return int(numbers[0])
 
-    def conditional(self, word: str, context: Sentence) -> float:
+    def conditional(self, word: str, context: Array) -> float:
         """log10 P(word | context)."""
         token = self.word_token(word)
-        tokens = np.append(self.context_tokens(context, bos=False), np.int32(token))
+        tokens = np.append(context, np.int32(token))
         return -np.inf if token == START else float(self.packed.score(tokens)[0][-1])
 
     @cached_property

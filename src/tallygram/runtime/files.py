@@ -84,7 +84,8 @@ def check_output(output: PathLike, inputs: Iterable[PathLike | None] = ()) -> No
         if os.fspath(path) == STANDARD_STREAM:
             same = os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
         else:
-            same = os.path.exists(path) and target.samefile(path)
+            is_inside = os.path.isdir(path) and target.resolve().is_relative_to(Path(path).resolve())
+            same = is_inside or (os.path.exists(path) and target.samefile(path))
         if same:
             raise TallygramError(f"The output {output} is also an input, and would be lost. Choose another name.")
 

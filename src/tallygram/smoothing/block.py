@@ -1,6 +1,8 @@
 """What a smoothing method sees: the counts of some whole contexts, and nothing of tokens, tries or files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,7 @@ class Block:
     counts: Array  # Continuation counts, for a method that asks for them and n-grams that are not complete.
     owners: Array  # Each n-gram's context.
     contexts: int
+    dropped: Array | None = None  # Which n-grams the model will not store.
 
     def total(self, values: Array) -> Array:
         """Sum over each context's n-grams."""
@@ -31,6 +34,10 @@ class Block:
         """Give each n-gram its context's value."""
         return gather(context_values, self.owners)
 
-    def by_count(self, table: Array) -> Array:
+    def each_context(self, value: Any) -> Array:
+        return np.full(self.contexts, value, np.float64)
+
+    def by_count(self, table: Sequence[Any]) -> Array:
         """table[c] for each count c; the last entry serves all larger counts."""
-        return gather(table, np.minimum(self.counts, len(table) - 1).astype(np.int32, copy=False))
+        capped = np.minimum(self.counts, len(table) - 1).astype(np.int32, copy=False)
+        return gather(np.array(table, np.float64), capped)

@@ -1,63 +1,189 @@
 """The smoothing methods.
 
 Each answers one question: of a context's counts, how much does each n-gram keep, and how much is left spare for the
-order below? `driver` does the rest. In the formulas, c is a count and C the total of its context.
+order below? `driver` does the rest. In the formulas, c is a count, C the total of its context, V the size of the
+vocabulary, and nₖ the number of n-grams with count k. The arithmetic is plain, so it runs on exact fractions too.
 """
 
 from collections.abc import Sequence
+from enum import Enum
 from fractions import Fraction
 
 import numpy as np
 
-from tallygram.errors import TallygramError
 from tallygram.kernels.jit import Array
 from tallygram.smoothing.block import Block
 
 Shares = tuple[Array, Array]  # Kept by each n-gram; spare in each context.
+LARGEST_DISCOUNTED_COUNT = 7
+
+
+class Combination(Enum):
+    INTERPOLATE = "the spare mass goes to all words"
+    BACK_OFF = "the spare mass goes to the unseen words"
+    NONE = "scores, which do not sum to one"
 
 
 class Method:
     name: str
+    combination = Combination.INTERPOLATE
     uses_continuations = False
     parameter = ""  # The name of the numbers that each order has.
     default: Sequence[Fraction] = ()
+    limits: Sequence[tuple[float, float]] = ()  # Between which held-out text may tune them.
 
-    def estimate(self, n_with_count: Sequence[int]) -> Sequence[Fraction] | None:
-        """An order's parameters, from how many of its n-grams have each count. None if those do not allow it."""
+    def estimate(self, n: Sequence[int]) -> Sequence[Fraction] | None:
+        """An order's parameters, from its counts of counts. None if those do not allow it."""
         return self.default
 
     def share(self, block: Block, parameters: Array) -> Shares:
         raise NotImplementedError
 
 
-class ModifiedKneserNey(Method):
-    """Keep c − D(c), with a discount each for counts of 1, 2, and 3 or more (Chen and Goodman, 1998).
+class MaximumLikelihood(Method):
+    """P = c / C"""
 
-    With Y = n₁ / (n₁ + 2n₂), D(k) = k − (k + 1) Y nₖ₊₁ / nₖ.
+    name = "mle"
+
+    def share(self, block: Block, parameters: Array) -> Shares:
+        return block.counts, block.each_context(0)
+
+
+class AddK(Method):
+    """P = (c + k) / (C + kV). Shorter n-grams keep nothing, which makes the order below uniform."""
+
+    name = "add-k"
+    parameter = "k"
+    default = (Fraction(1),)
+    limits: Sequence[tuple[float, float]] = ((1e-9, 1e3),)
+
+    def share(self, block: Block, parameters: Array) -> Shares:
+        return block.counts * block.is_complete, block.each_context(parameters[0] * block.vocabulary_size)
+
+
+class Laplace(AddK):
+    """P = (c + 1) / (C + V)"""
+
+    name = "laplace"
+    limits = ()
+
+
+class WittenBell(Method):
+    """P = (c + T·P_lower) / (C + T), where T is the number of distinct words seen after the context."""
+
+    name = "witten-bell"
+
+    def share(self, block: Block, parameters: Array) -> Shares:
+        return block.counts, block.total(block.counts > 0)
+
+
+class JelinekMercer(Method):
+    """P = λ·c / C + (1 − λ)·P_lower"""
+
+    name = "jelinek-mercer"
+    parameter = "lambdas"
+    default = (Fraction(1, 2),)
+    limits = ((0, 1 - 1e-6),)
+
+    def share(self, block: Block, parameters: Array) -> Shares:
+        weight = parameters[0]
+        return weight * block.counts, (1 - weight) * block.total(block.counts)
+
+
+class AbsoluteDiscounting(Method):
+    """P = (c − D + D·T·P_lower) / C, with D = n₁ / (n₁ + 2n₂) (Ney, Essen and Kneser, 1994)."""
+
+    name = "absolute"
+    parameter = "discounts"
+    default: Sequence[Fraction] = (Fraction(1, 2),)
+    limits: Sequence[tuple[float, float]] = ((1e-3, 1),)
+
+    def estimate(self, n: Sequence[int]) -> Sequence[Fraction] | None:
+        return [Fraction(n[1], n[1] + 2 * n[2])] if n[1] and n[2] else None
+
+    def share(self, block: Block, parameters: Array) -> Shares:
+        taken = block.by_count([0, *parameters])
+        return block.counts - taken, block.total(taken)
+
+
+class KneserNey(AbsoluteDiscounting):
+    """Absolute discounting in which a lower order counts the distinct words seen to an n-gram's left."""
+
+    name = "kneser-ney"
+    uses_continuations = True
+
+
+class ModifiedKneserNey(KneserNey):
+    """Kneser-Ney with a discount each for counts of 1, 2, and 3 or more (Chen and Goodman, 1998).
+
+    With Y = n₁ / (n₁ + 2n₂), Dₖ = k − (k + 1)·Y·nₖ₊₁ / nₖ.
     """
 
     name = "modified-kneser-ney"
-    uses_continuations = True
-    parameter = "discounts"
     default = (Fraction(1, 2), Fraction(1), Fraction(3, 2))
+    limits = ((1e-3, 1), (1e-3, 2), (1e-3, 3))
 
-    def estimate(self, n_with_count: Sequence[int]) -> Sequence[Fraction] | None:
-        n = n_with_count
+    def estimate(self, n: Sequence[int]) -> Sequence[Fraction] | None:
         if not (n[1] and n[2] and n[3]):
             return None
         y = Fraction(n[1], n[1] + 2 * n[2])
         discounts = [k - (k + 1) * y * n[k + 1] / n[k] for k in (1, 2, 3)]
         return discounts if min(discounts) > 0 else None
 
+
+class Katz(Method):
+    """P = d·c / C for a seen word, and the rest is shared among the unseen (Katz, 1987).
+
+    With A = (K + 1)·n_(K+1) / n₁, Good-Turing gives dᵣ = ((r + 1)·nᵣ₊₁ / (r·nᵣ) − A) / (1 − A) for r up to K = 7.
+    As in SRILM, K is lowered while n_(K+1) is 0, and a dᵣ outside (0, 1] becomes 1.
+    """
+
+    name = "katz"
+    combination = Combination.BACK_OFF
+    parameter = "ratios"
+    default = (Fraction(1),) * LARGEST_DISCOUNTED_COUNT
+
+    def estimate(self, n: Sequence[int]) -> Sequence[Fraction] | None:
+        top = max((r for r in range(1, LARGEST_DISCOUNTED_COUNT + 1) if n[r + 1]), default=0)
+        if not (top and n[1]) or (a := Fraction((top + 1) * n[top + 1], n[1])) == 1:
+            return None
+        ratios = [
+            (Fraction((r + 1) * n[r + 1], r * n[r]) - a) / (1 - a) if n[r] else Fraction(1) for r in range(1, top + 1)
+        ]
+        return [ratio if 0 < ratio <= 1 else Fraction(1) for ratio in ratios] + list(self.default[top:])
+
     def share(self, block: Block, parameters: Array) -> Shares:
-        taken = block.by_count(np.concatenate([[0], parameters]))
-        return block.counts - taken, block.total(taken)
+        kept = block.counts * block.by_count([1, *parameters, 1])
+        return kept, block.total(block.counts - kept)
 
 
-METHODS = {method.name: method for method in [ModifiedKneserNey()]}
+class StupidBackoff(Method):
+    """S = c / C, times α for each step of backing off (Brants et al., 2007). A word never seen counts α times."""
+
+    name = "stupid-backoff"
+    combination = Combination.NONE
+    parameter = "alpha"
+    default = (Fraction(2, 5),)
+
+    def share(self, block: Block, parameters: Array) -> Shares:
+        alpha = parameters[0]
+        counts = np.where(block.counts == 0, alpha, block.counts) if block.n == 1 else block.counts
+        kept = counts if block.is_complete else counts * alpha ** (block.order - block.n)
+        return kept, block.total(block.counts - kept)
 
 
-def method_named(name: str) -> Method:
-    if name not in METHODS:
-        raise TallygramError(f"There is no --smoothing {name}. Choose from {', '.join(METHODS)}.")
-    return METHODS[name]
+METHODS = {
+    method.name: method
+    for method in (
+        MaximumLikelihood(),
+        Laplace(),
+        AddK(),
+        Katz(),
+        WittenBell(),
+        AbsoluteDiscounting(),
+        KneserNey(),
+        ModifiedKneserNey(),
+        JelinekMercer(),
+        StupidBackoff(),
+    )
+}

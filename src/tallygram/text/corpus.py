@@ -3,13 +3,17 @@
 import re
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
 from tallygram.errors import TallygramError
+from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
-from tallygram.kernels.sentences import KEEP_EMPTY, MARKED, frame, respell
+from tallygram.kernels.sentences import CLOSE_LINES, HAS_END, HAS_START, KEEP_EMPTY, MARKED, OPEN_LINES, frame, respell
 from tallygram.kernels.words import LINE_END
 from tallygram.runtime import parallel
 from tallygram.text.sources import TextSource
@@ -24,6 +28,16 @@ class Corpus:
     vocabulary: Vocabulary
     tokens: Array  # int32. Every sentence is `<s> words </s>`, even for a model with no markers.
 
+    @cached_property
+    def frequencies(self) -> Array:
+        def tally(span: tuple[int, int]) -> Array:
+            counts = np.zeros(self.vocabulary.size, np.int32)
+            arrays.count_small_values(self.tokens[slice(*span)], counts)
+            return counts
+
+        spans = parallel.spans(len(self.tokens), max(1 << 22, 16 * self.vocabulary.size))
+        return sum(parallel.imap(tally, spans), np.zeros(self.vocabulary.size, np.int64))
+
 
 def framed(numbers: Array, rules: int) -> tuple[Array, Array]:
     """The tokens of some lines, with markers, and where each line's end."""
@@ -33,7 +47,23 @@ def framed(numbers: Array, rules: int) -> tuple[Array, Array]:
     return tokens[:written], line_ends
 
 
-def read_corpus(source: TextSource) -> Corpus:
+def framing_rules(vocabulary: Vocabulary, tokenizer: Tokenizer) -> int:
+    """The rules of `frame` that follow from a model: which markers it has."""
+    return 0 if tokenizer.options.no_markers else HAS_START * vocabulary.has_start | HAS_END * vocabulary.has_end
+
+
+def read_tokens(source: TextSource, vocabulary: Vocabulary) -> Array:
+    """A source as a model with this vocabulary would evaluate it."""
+    tokenizer, table = source.tokenizer, vocabulary.table
+    rules = framing_rules(vocabulary, tokenizer) | OPEN_LINES | CLOSE_LINES | KEEP_EMPTY * tokenizer.options.keep_empty
+
+    def read(chunk: bytes) -> Array:
+        return framed(table.look_up(tokenizer.spell(tokenizer.segment(chunk, keep_lines=False))), rules)[0].copy()
+
+    return np.concatenate([np.empty(0, np.int32), *parallel.imap(read, source.chunks("Reading"))])
+
+
+def read_corpus(source: TextSource, inspect: Callable[[bytes], None] | None = None) -> Corpus:
     """Each thread numbers raw pieces in a table of its own; only the distinct ones are then spelled and sorted."""
     tokenizer = source.tokenizer
     tables: dict[int, WordTable] = defaultdict(WordTable)
@@ -42,7 +72,11 @@ def read_corpus(source: TextSource) -> Corpus:
         thread = threading.get_ident()
         return thread, tables[thread].add(tokenizer.segment(chunk, keep_lines=False))
 
-    chunks = parallel.run(number, source.chunks("Reading"))
+    texts = source.chunks("Reading")
+    opening = list(islice(texts, 2))
+    if inspect:
+        inspect(b"".join(opening))
+    chunks = parallel.run(number, chain(opening, texts))
     vocabulary, respellings = _merge_tables(tables, tokenizer)
     rules = MARKED | KEEP_EMPTY * tokenizer.options.keep_empty
 

@@ -20,23 +20,28 @@ _CARRIAGE_RETURN = ord("\r")
 
 
 def read_lines(path: PathLike, encoding: str | None, any_bytes: bool, cr_ends_line: bool) -> Iterator[bytes]:
-    """With `any_bytes`, and no encoding named, bytes that are not UTF-8 pass as they are."""
     name = files.display_name(path)
     with files.open_input(path) as file:
-        blocks = files.blocks(file, name)
-        first = next(blocks, b"")
-        _refuse_models(first[:_HEAD_BYTES], name)
-        is_utf8 = encoding is None or codecs.lookup(encoding).name.startswith("utf-8")
-        if is_utf8:
-            _refuse_utf16(first[:_HEAD_BYTES], name)
-        blocks = chain([first], blocks) if is_utf8 else _transcode(chain([first], blocks), str(encoding), name)
-        blocks = chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks)
-        lines_read = 0
-        for chunk in files.whole_lines(_line_feeds(blocks) if cr_ends_line else blocks, name):
-            if is_utf8 and not (any_bytes and encoding is None):
-                _require_utf8(chunk, name, lines_read)
-                lines_read += count_lines(chunk)
-            yield chunk
+        yield from decode_lines(files.blocks(file, name), name, encoding, any_bytes, cr_ends_line)
+
+
+def decode_lines(
+    blocks: Iterator[bytes], name: str, encoding: str | None, any_bytes: bool, cr_ends_line: bool
+) -> Iterator[bytes]:
+    """With `any_bytes`, and no encoding named, bytes that are not UTF-8 pass as they are."""
+    first = next(blocks, b"")
+    _refuse_models(first[:_HEAD_BYTES], name)
+    is_utf8 = encoding is None or codecs.lookup(encoding).name.startswith("utf-8")
+    if is_utf8:
+        _refuse_utf16(first[:_HEAD_BYTES], name)
+    blocks = chain([first], blocks) if is_utf8 else _transcode(chain([first], blocks), str(encoding), name)
+    blocks = chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks)
+    lines_read = 0
+    for chunk in files.whole_lines(_line_feeds(blocks) if cr_ends_line else blocks, name):
+        if is_utf8 and not (any_bytes and encoding is None):
+            _require_utf8(chunk, name, lines_read)
+            lines_read += count_lines(chunk)
+        yield chunk
 
 
 def count_lines(chunk: bytes) -> int:

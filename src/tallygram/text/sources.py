@@ -13,6 +13,7 @@ from tallygram.runtime import files
 from tallygram.runtime.files import PathLike
 from tallygram.runtime.notes import progress
 from tallygram.text.decoding import read_lines
+from tallygram.text.records import DEFAULT_FIELD, holds_records, read_documents
 from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
 
 Sentence: TypeAlias = str | Sequence[str]
@@ -33,15 +34,14 @@ class TextSource:
         self._reading = reading
         self._any_bytes = any_bytes and isinstance(tokenizer, ExactTokenizer)
         self._sentences: Iterator[Any] = iter(())
-        self._is_split = False
+        self.is_split = False
         if isinstance(source, str | os.PathLike):
             self.paths = [source]
         elif isinstance(source, bytes) or not isinstance(source, Iterable):
             raise TallygramError(f"Expected a path or sentences, and got {type(source).__name__}. {_FORMS}")
         else:
             self._take_items(source)
-        for path in self.paths:
-            _require_file(path)
+        self.paths = [file for path in self.paths for file in files_at(path)]
 
     def _take_items(self, source: Iterable[Any]) -> None:
         items = iter(source)
@@ -50,9 +50,9 @@ class TextSource:
                 self.paths = [first, *items]
                 return
             self._sentences = chain([first], items)
-            self._is_split = not isinstance(first, str)
+            self.is_split = not isinstance(first, str)
             break
-        if self._is_split:
+        if self.is_split:
             self.tokenizer = self.tokenizer.for_tokens()
 
     def refuse_bare_words(self, source: Source) -> "TextSource":
@@ -70,7 +70,7 @@ class TextSource:
     def chunks(self, task: str, keep_lines: bool = False) -> Iterator[bytes]:
         """Whole lines, as yet untokenised. To `keep_lines`, each string is one line, whatever it holds."""
         with self._progress(task) as advance:
-            for chunk in chain(self._file_chunks(), self._sentence_chunks(keep_lines)):
+            for chunk in chain(self._file_chunks(keep_lines), self._batches(self._sentences, keep_lines)):
                 yield chunk
                 advance(len(chunk))
 
@@ -78,21 +78,26 @@ class TextSource:
         is_plain = all(os.path.isfile(path) and Path(path).suffix not in files.COMPRESSIONS for path in self.paths)
         return progress(task, sum(map(os.path.getsize, self.paths)) if is_plain else None, "B")
 
-    def _file_chunks(self) -> Iterator[bytes]:
+    def _file_chunks(self, keep_lines: bool) -> Iterator[bytes]:
+        field, encoding = self._reading.field, self._reading.encoding
         for path in self.paths:
-            yield from read_lines(path, self._reading.encoding, self._any_bytes, self.tokenizer.breaks_lines_at_cr)
+            if holds_records(path, field):
+                yield from self._batches(read_documents(path, field or DEFAULT_FIELD, encoding), keep_lines)
+            else:
+                chunks = read_lines(path, encoding, self._any_bytes, self.tokenizer.breaks_lines_at_cr)
+                yield from chunks if keep_lines else self.tokenizer.regroup(chunks)
 
-    def _sentence_chunks(self, keep_lines: bool) -> Iterator[bytes]:
+    def _batches(self, sentences: Iterator[Any], keep_lines: bool) -> Iterator[bytes]:
         size = 16
-        while batch := list(islice(self._sentences, size)):
-            chunk = self._join(batch)
+        while batch := list(islice(sentences, size)):
+            chunk = self._join(batch, keep_lines)
             yield chunk
             size = max(1, min(len(batch) * files.CHUNK_BYTES // len(chunk), 16 * size))
 
-    def _join(self, batch: list[Any]) -> bytes:
+    def _join(self, batch: list[Any], keep_lines: bool) -> bytes:
         try:
-            if not self._is_split:
-                return self.tokenizer.join_lines(batch)
+            if not self.is_split:
+                return self.tokenizer.join_lines(batch, keep_lines)
             if not any(isinstance(tokens, str) for tokens in batch):
                 return self.tokenizer.join_tokens([t if isinstance(t, list) else list(t) for t in batch])
         except TypeError:
@@ -103,7 +108,8 @@ class TextSource:
         raise TallygramError(f"Sentences must be all strings or all lists of strings; got {', '.join(kinds)}.")
 
 
-def _require_file(path: object) -> None:
+def files_at(path: object) -> list[PathLike]:
+    """A file, or all the files in and under a folder but for hidden ones, in the order of their names."""
     if not isinstance(path, str | os.PathLike):
         raise TallygramError(f"A list of paths also holds {path!r}. {_FORMS}")
     name = os.fspath(path)
@@ -111,3 +117,9 @@ def _require_file(path: object) -> None:
         is_text = isinstance(path, str) and len(name.split()) > 1
         hint = " A string is read as a path; put sentences in a list." if is_text else ""
         raise TallygramError(f"There is no file {name[:200]!r}.{hint}")
+    if not os.path.isdir(name):
+        return [path]
+    inside = sorted(file.relative_to(name) for file in Path(name).rglob("*") if file.is_file())
+    if found := [Path(name, file) for file in inside if not any(part.startswith(".") for part in file.parts)]:
+        return list(found)
+    raise TallygramError(f"The folder {name} holds no files.")

@@ -1,13 +1,11 @@
 """Tokenizers. Each rewrites UTF-8 lines so that splitting at spaces gives the tokens, which one kernel then does."""
 
 import dataclasses
-import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from tallygram.errors import TallygramError
 from tallygram.options import TextOptions
 from tallygram.text.vocabulary import decode, encode
 
@@ -18,7 +16,7 @@ _UNICODE_SPACES = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(c
 _ASCII_SEPARATORS = " \t\n\v\f\r\0"
 _BYTE_ORDER_MARK = "\ufeff"  # Joining files leaves these in the middle.
 _MARKER = re.compile(rb"</?s>")
-_LESS_THAN, _CARRIAGE_RETURN = ord("<"), ord("\r")
+_LESS_THAN = ord("<")
 
 
 class Tokenizer:
@@ -31,10 +29,15 @@ class Tokenizer:
     separators = _ASCII_SEPARATORS + _UNICODE_SPACES
     splits_words = True
     breaks_lines_at_cr = True
+    definition = b""  # The file that a subword tokenizer came from.
 
     def __init__(self, options: TextOptions) -> None:
         self.options = options
         self._lowercase = options.lowercase
+
+    def regroup(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Cut a file's text afresh, so that no sentence spans two chunks."""
+        return iter(chunks)
 
     def segment(self, lines: bytes, keep_lines: bool) -> bytes:
         """Part sentences by line feeds or, to `keep_lines` as they are, by SENTENCE_BREAK."""
@@ -48,18 +51,23 @@ class Tokenizer:
         return _MARKER.sub(_spaced, text) if _LESS_THAN in text else text
 
     def fold(self, text: str) -> str:
-        """Plain spaces, NFC and, if asked, lower case."""
+        return self.normalise(text.lower() if self._lowercase else text)
+
+    def normalise(self, text: str) -> str:
+        """Plain spaces, and NFC."""
         for space in _UNICODE_SPACES:
             if space in text:
                 text = text.replace(space, " ")
-        text = text.replace(_BYTE_ORDER_MARK, "")
-        return unicodedata.normalize("NFC", text.lower() if self._lowercase else text)
+        return unicodedata.normalize("NFC", text.replace(_BYTE_ORDER_MARK, ""))
+
+    def detokenize(self, tokens: Sequence[str]) -> str:
+        return " ".join(tokens)
 
     def for_tokens(self) -> "Tokenizer":
         """The tokenizer for text that is split already."""
         return self
 
-    def join_lines(self, lines: Sequence[str]) -> bytes:
+    def join_lines(self, lines: list[str], keep_lines: bool) -> bytes:
         """One line for each string, whatever line breaks it holds."""
         text = "\n".join([*lines, ""])
         if "\r" in text or text.count("\n") != len(lines):
@@ -97,13 +105,3 @@ class ExactTokenizer(Tokenizer):
         if not self._lowercase:
             return text
         return text.lower() if text.isascii() else encode(decode(text).lower())
-
-
-_BY_NAME = {"whitespace": Tokenizer, "exact": ExactTokenizer}
-
-
-def make_tokenizer(options: TextOptions) -> Tokenizer:
-    name = os.fspath(options.tokenizer)
-    if name not in _BY_NAME:
-        raise TallygramError(f"There is no --tokenizer {name}. Choose from {', '.join(_BY_NAME)}.")
-    return _BY_NAME[name](options)

@@ -131,6 +131,14 @@ class Vocabulary(Sequence[str]):
         numbers[order] = np.arange(len(order))
         return unsorted.take(order), numbers
 
+    @classmethod
+    def union(cls, texts: Iterable[bytes]) -> "Vocabulary":
+        """Of all the words in some texts."""
+        table = WordTable()
+        for text in texts:
+            table.add(text)
+        return cls.sorted_from(table.text)[0]
+
     def take(self, numbers: Array) -> "Vocabulary":
         """The vocabulary of just these words, which must begin with the special ones."""
         starts = self.starts[numbers]

@@ -1,0 +1,139 @@
+"""The union of tries. Vocabularies are sorted by bytes, so renumbering keeps every level in order, and levels merge."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tallygram.kernels import arrays
+from tallygram.kernels.jit import Array
+from tallygram.ngrams.trie import BLOCK_SIZE, Column, Level, bounds_of, family_spans, gather, nothing, owners
+from tallygram.ngrams.workspace import Workspace, whole_type
+
+_RANGE_SIZE = 4 * BLOCK_SIZE
+_WORD_BITS = 31
+
+
+@dataclass
+class _Range:
+    """The merged nodes from `start` to `stop`, and the slice of each trie's level that they come from."""
+
+    start: int
+    stop: int
+    parts: list[slice]
+
+
+@dataclass
+class MergedLevel(Level):
+    places: list[Column]  # For each trie, the merged node of each of its own.
+    ranges: list[_Range]
+
+    def collect(self, workspace: Workspace, columns: Sequence[Column], dtype: type, add: bool) -> Any:
+        """One column from a column of each trie: their sum, or any one of them, where tries share an n-gram."""
+        out, places = workspace.column(len(self), dtype), self.places
+
+        def fill(piece: _Range) -> None:
+            values: Array = np.zeros(piece.stop - piece.start, dtype)
+            for column, place, part in zip(columns, places, piece.parts, strict=True):
+                offsets = (place[part] - piece.start).astype(np.int32, copy=False)
+                (arrays.add_by_owner if add else arrays.put)(offsets, column[part].astype(dtype, copy=False), values)
+            out[piece.start : piece.stop] = values
+
+        workspace.run(fill, self.ranges)
+        return out
+
+
+def merge_levels(
+    workspace: Workspace, tries: Sequence[Sequence[Level]], numbers: Sequence[Array], words: int
+) -> Iterator[MergedLevel]:
+    """Yield each level of the union; its `first_child` is set once the next is made.
+
+    numbers[t] renumbers the words of trie t. If it does not keep their order, the trie must fit in memory.
+    """
+    keeps_order = all(np.all(new[:-1] < new[1:]) for new in numbers)
+    everything = _Range(0, words, [slice(None)] * len(tries))
+    level = MergedLevel(np.arange(words, dtype=np.int32), nothing(), list(numbers), [everything])
+    yield level
+    for n in range(1, max(map(len, tries))):
+        inputs = [
+            _Input(trie[n - 1].first_child, trie[n].words, places, new) if n < len(trie) else _NO_INPUT
+            for trie, places, new in zip(tries, level.places, numbers, strict=True)
+        ]
+        level = _merge_children(workspace, level, inputs, keeps_order)
+        yield level
+
+
+@dataclass(frozen=True)
+class _Input:
+    first_child: Column
+    words: Column
+    parent_places: Column
+    numbers: Array
+
+    def keys(self, first: int, parents: slice) -> Array:
+        """Each child as its merged parent, counted from `first`, beside its new word."""
+        bounds = self.first_child[parents.start : parents.stop + 1]
+        places = (self.parent_places[parents] - first).astype(np.int64) << _WORD_BITS
+        return gather(places, owners(bounds)) | gather(self.numbers, self.words[bounds[0] : bounds[-1]])
+
+    def children(self, parents: slice) -> slice:
+        return slice(int(self.first_child[parents.start]), int(self.first_child[parents.stop]))
+
+
+_NO_INPUT = _Input(np.zeros(1, np.int32), nothing(), nothing(), nothing())
+
+
+def _cut(inputs: Sequence[_Input], parents: int) -> list[int]:
+    """Merged parents at which to cut, so that each range has about _RANGE_SIZE children in all."""
+    share = max(_RANGE_SIZE // len(inputs), 1 << 12)
+    starts = [int(one.parent_places[start]) for one in inputs for start, _ in family_spans(one.first_child, size=share)]
+    return sorted({0, parents, *sorted(starts)[:: len(inputs)], *range(0, parents, 4 * _RANGE_SIZE)})
+
+
+def _merge_children(workspace: Workspace, parents: MergedLevel, inputs: list[_Input], keeps_order: bool) -> MergedLevel:
+    """Two passes, since a range learns where its nodes start only when those before it have been counted."""
+    ranks = [workspace.column(len(one.words), np.int32) for one in inputs]
+
+    def rank(span: tuple[int, int]) -> tuple[int, list[slice]]:
+        families = [
+            slice(*(bisect_left(one.parent_places, end) for end in span))
+            if keeps_order
+            else slice(0, len(one.parent_places))
+            for one in inputs
+        ]
+        keys = [one.keys(span[0], family) for one, family in zip(inputs, families, strict=True)]
+        joined = np.concatenate(keys)
+        joined_ranks = np.empty(len(joined), np.int32)
+        distinct = arrays.rank_sorted(joined, np.argsort(joined, kind="stable"), joined_ranks)  # It merges sorted runs.
+        own_ranks = np.split(joined_ranks, np.cumsum([len(own) for own in keys])[:-1])
+        for column, one, family, own in zip(ranks, inputs, families, own_ranks, strict=True):
+            column[one.children(family)] = own
+        return distinct, families
+
+    spans = list(pairwise(_cut(inputs, len(parents)) if keeps_order else [0, len(parents)]))
+    ranked = workspace.run(rank, spans)
+    starts = np.cumsum([0, *(distinct for distinct, _ in ranked)]).tolist()
+    node_type = whole_type(starts[-1])
+    words, first_child = workspace.column(starts[-1], np.int32), workspace.column(len(parents) + 1, node_type)
+    places = [workspace.column(len(one.words), node_type) for one in inputs]
+
+    def place(job: tuple[tuple[int, int], tuple[int, int], list[slice]]) -> _Range:
+        span, (start, stop), families = job
+        keys, parts = np.empty(stop - start, np.int64), []
+        for one, family, own_ranks, own_places in zip(inputs, families, ranks, places, strict=True):
+            parts.append(one.children(family))
+            own = own_ranks[parts[-1]]
+            arrays.put(own, one.keys(span[0], family), keys)
+            own_places[parts[-1]] = own.astype(node_type) + start
+        words[start:stop] = (keys & (1 << _WORD_BITS) - 1).astype(np.int32)
+        bounds = bounds_of((keys >> _WORD_BITS).astype(np.int32), span[1] - span[0])
+        first_child[slice(*span)] = bounds[:-1].astype(node_type) + start
+        return _Range(start, stop, parts)
+
+    ranges = workspace.run(place, zip(spans, pairwise(starts), (families for _, families in ranked), strict=True))
+    first_child[len(parents) :] = np.array(starts[-1:], node_type)
+    parents.first_child = first_child
+    return MergedLevel(words, nothing(), places, ranges)

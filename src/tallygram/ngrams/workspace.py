@@ -1,0 +1,79 @@
+"""Where columns live and work on them runs. Merging, smoothing and pruning are written once, against this."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tallygram.kernels import arrays
+from tallygram.ngrams.trie import BLOCK_SIZE, Column, gather
+from tallygram.runtime import parallel
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def whole_type(largest: int) -> type:
+    """The narrowest type for node numbers or counts up to `largest`."""
+    return np.int32 if largest < (1 << 31) - 1 else np.int64
+
+
+@dataclass(frozen=True)
+class _Gathered:
+    source: Any
+    indices: Column
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, part: Any) -> Any:
+        return gather(self.source, self.indices[part])
+
+
+class Workspace:
+    """Columns are arrays, and work runs on threads."""
+
+    def column(self, length: int, dtype: type) -> Any:
+        """A column to be filled by slices."""
+        return np.empty(length, dtype)
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """A function may run twice for an item, so it must not change a column that it reads."""
+        return parallel.imap(function, items)
+
+    def run(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        return list(self.map(function, items))
+
+    def computed(self, length: int, dtype: type, function: Callable[[slice], Any]) -> Any:
+        """A column whose slices are those that `function` gives."""
+        out = self.column(length, dtype)
+        self.run(
+            lambda span: out.__setitem__(slice(*span), function(slice(*span))), parallel.spans(length, 4 * BLOCK_SIZE)
+        )
+        return out
+
+    def gather(self, source: Column, indices: Column) -> Column:
+        """source[indices], for indices in any order."""
+        return _Gathered(source[:], indices)
+
+    def tally(self, indices: Column, weights: Column, length: int, dtype: type) -> Column:
+        """For each of `length` places, the sum of the weights whose index it is."""
+        totals: Any = np.zeros(length, dtype)
+        for span in parallel.spans(len(indices), 16 * BLOCK_SIZE):
+            arrays.add_by_owner(indices[slice(*span)], weights[slice(*span)].astype(dtype), totals)
+        return totals
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """A column that is a function of another, worked out as it is read."""
+
+    function: Callable[[Any], Any]
+    column: Column
+
+    def __len__(self) -> int:
+        return len(self.column)
+
+    def __getitem__(self, part: Any) -> Any:
+        return self.function(self.column[part])

@@ -1,0 +1,96 @@
+"""Documents in JSON Lines and Parquet files."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from tallygram.errors import TallygramError
+from tallygram.runtime import files
+from tallygram.runtime.extras import optional
+from tallygram.runtime.files import PathLike
+from tallygram.text.decoding import read_lines
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+DEFAULT_FIELD = "text"
+_PARQUET_ROWS = 1024
+
+
+class MalformedRecordError(TallygramError):
+    """Says what is wrong; the catcher knows where."""
+
+
+def is_parquet(path: PathLike) -> bool:
+    return files.content_suffix(path) in (".parquet", ".pq")
+
+
+def holds_records(path: PathLike, field: str | None) -> bool:
+    """By its suffix or, if a field is asked for, unless it is plainly text."""
+    suffix = files.content_suffix(path)
+    return is_parquet(path) or suffix in JSON_SUFFIXES or (field is not None and suffix != ".txt")
+
+
+def parse_record(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line.decode("utf-8").removeprefix("\ufeff"))
+    except UnicodeDecodeError:
+        raise MalformedRecordError("it is not UTF-8. Name the file's --encoding") from None
+    except (ValueError, RecursionError) as error:
+        what = getattr(error, "msg", "too large or too deep")
+        raise MalformedRecordError(f"it is not JSON ({what}). JSON Lines has one whole object on each line") from None
+    if not isinstance(record, dict):
+        raise MalformedRecordError("it is not a JSON object. JSON Lines has one whole object on each line")
+    return record
+
+
+def text_of(record: dict[str, Any], field: str) -> str:
+    """Half a surrogate pair, which crawled text often has, becomes a question mark."""
+    if field not in record:
+        raise MalformedRecordError(
+            f"it has no field {field!r}, only {', '.join(list(record)[:9])}. Choose with --field"
+        )
+    if not isinstance(text := record[field], str):
+        raise MalformedRecordError(f"its field {field!r} is {json.dumps(text, default=str)[:40]}, not a string")
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def numbered_lines(path: PathLike, encoding: str | None) -> Iterator[list[tuple[int, bytes]]]:
+    """Batches of the lines that are not blank, each with its number."""
+    first = 1
+    for chunk in read_lines(path, encoding, any_bytes=True, cr_ends_line=True):
+        lines = chunk.split(b"\n")[:-1]
+        yield [(number, line) for number, line in enumerate(lines, first) if line and not line.isspace()]
+        first += len(lines)
+
+
+def parquet_batches(path: PathLike, field: str, columns: list[str] | None) -> Iterator[Any]:
+    arrow, parquet = optional("pyarrow", "parquet"), optional("pyarrow.parquet", "parquet")
+    try:
+        with parquet.ParquetFile(os.fspath(path), buffer_size=files.CHUNK_BYTES, pre_buffer=False) as file:
+            if field not in (names := file.schema_arrow.names):
+                raise TallygramError(
+                    f"{path} has no column {field!r}, only {', '.join(names[:9])}. Choose with --field."
+                )
+            yield from file.iter_batches(_PARQUET_ROWS, columns=columns)
+    except arrow.ArrowException as error:
+        raise TallygramError(f"{path} cannot be read as Parquet: {error}") from error
+
+
+def read_documents(path: PathLike, field: str, encoding: str | None) -> Iterator[str]:
+    number = 0
+    try:
+        if is_parquet(path):
+            for batch in parquet_batches(path, field, [field]):
+                for record in batch.to_pylist():
+                    number += 1
+                    yield text_of(record, field)
+        else:
+            for lines in numbered_lines(path, encoding):
+                for number, line in lines:  # noqa: B007
+                    yield text_of(parse_record(line), field)
+    except MalformedRecordError as error:
+        raise located(error, path, number) from None
+
+
+def located(error: MalformedRecordError, path: PathLike, number: int) -> TallygramError:
+    return TallygramError(f"{files.display_name(path)}, {'row' if is_parquet(path) else 'line'} {number:,}: {error}.")
