@@ -69,6 +69,8 @@ def test_counts_above_32_bits():
         ("a\t1.5", "whole count"),
         ("a\t-1", "whole count"),
         ("a\t1 / a b\t1", "no count for 'b'"),
+        ("a,1", "not a comma"),
+        ("a\t2 / b\t1 / Total\t3", "total of the others"),
         ("", "no counts"),
     ],
 )

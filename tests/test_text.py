@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 import textwrap
 from pathlib import Path
 
@@ -71,18 +72,23 @@ def test_characters():
 
 @pytest.fixture(params=["sentencepiece", "tokenizers"])
 def subword(request, library):
-    """A tokenizer's file, and the library's own way to cut a line."""
+    """A tokenizer's file, and another way to cut a line as it does."""
     module, corpus = library(request.param), str(write("words.txt", zipf_sentences(500)))
     if request.param == "sentencepiece":
         module.SentencePieceTrainer.train(input=corpus, model_prefix="sp", vocab_size=60, minloglevel=2)
         processor = module.SentencePieceProcessor("sp.model")
         return Path("sp.model"), lambda line: processor.encode(line, out_type=str)
-    processor = module.ByteLevelBPETokenizer()
-    processor.train([corpus], vocab_size=300, show_progress=False)
-    processor.enable_truncation(4)
-    processor.save("tokenizer.json")
-    processor.no_truncation()
-    return Path("tokenizer.json"), lambda line: processor.encode(line).tokens
+    pieces = ["[UNK]", "w", "w1", "-", "long", "spell", "##ing", "##é", *(f"##{digit}" for digit in range(10))]
+    model = {"type": "WordPiece", "vocab": {piece: number for number, piece in enumerate(pieces)}, "unk_token": "[UNK]"}
+    model |= {"continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
+    definition = {"version": "1.0", "model": model, "pre_tokenizer": {"type": "Whitespace"}, "added_tokens": []}
+    definition["truncation"] = {"max_length": 4, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
+
+    def by_hand(line):
+        found = re.findall(r"w1?|\d|é|-|long|spell|ing", line)
+        return [piece if piece in pieces else "##" + piece for piece in found]
+
+    return write("tokenizer.json", json.dumps(definition)), by_hand
 
 
 def test_a_subword_tokenizer_is_kept_in_the_model(subword):

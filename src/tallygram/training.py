@@ -33,15 +33,21 @@ def train(source: Source | NgramCounts | None = None, *, counts: CountsSource = 
     with using_threads(keywords[ThreadOptions].threads):
         inputs = Inputs.open(source, counts, keywords)
         smoothing.check(inputs.order)
-        dev = None
-        if smoothing.dev is not None and not METHODS[smoothing.smoothing].limits:
-            note(f"{smoothing.smoothing} has nothing to tune, so --dev is not used.")
-        elif smoothing.dev is not None:
-            dev = TextSource(smoothing.dev, inputs.tokenizer, inputs.reading).refuse_bare_words(smoothing.dev)
+        dev = held_out_source(smoothing, inputs)
         counted = inputs.count_for_training(keywords[VocabularyOptions])
         del inputs
         held_out = None if dev is None else held_out_tokens(dev, counted)
         return Model(smooth(counted, smoothing, held_out, release=True))
+
+
+def held_out_source(options: SmoothingOptions, inputs: Inputs) -> TextSource | None:
+    """Opened before counting, so that a wrong name is found at once."""
+    if options.dev is None:
+        return None
+    if not METHODS[options.smoothing].limits:
+        note(f"{options.smoothing} has nothing to tune, so --dev is not used.")
+        return None
+    return TextSource(options.dev, inputs.tokenizer, inputs.reading).refuse_bare_words(options.dev)
 
 
 def held_out_tokens(source: TextSource, counts: Counts) -> Array:

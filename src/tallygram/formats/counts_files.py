@@ -10,7 +10,7 @@ import numpy as np
 from tallygram.formats import native
 from tallygram.formats.arpa_writer import printed_lines
 from tallygram.formats.container import Container, open_container, read_image, write_container
-from tallygram.formats.counts_text import read_text_counts
+from tallygram.formats.counts_text import counts_of_tables, read_tables
 from tallygram.kernels import printing
 from tallygram.kernels.jit import Array
 from tallygram.ngrams.counts import MAX_TOTAL, CountLevel, Counts
@@ -52,10 +52,7 @@ def _write_native(counts: Counts, file: IO[bytes]) -> None:
 
 
 def is_native_counts(path: PathLike) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with files.open_input(path) as file:
-        return files.read(file, len(COUNTS_MAGIC), os.fspath(path)) == COUNTS_MAGIC
+    return files.peek(path, len(COUNTS_MAGIC)) == COUNTS_MAGIC
 
 
 def read_counts(path: PathLike, text_options: dict[str, Any], encoding: str | None) -> Counts:
@@ -65,7 +62,8 @@ def read_counts(path: PathLike, text_options: dict[str, Any], encoding: str | No
         head = files.read(file, len(COUNTS_MAGIC), name)
         if head != COUNTS_MAGIC:
             blocks = chain([head + files.read(file, files.CHUNK_BYTES, name)], files.blocks(file, name))
-            return read_text_counts(blocks, name, make_tokenizer(TextOptions(**text_options)), encoding)
+            asked = make_tokenizer(TextOptions(**text_options))
+            return counts_of_tables(*read_tables(blocks, name, asked, encoding), name, asked)
         image = read_image(path, file, head)
     with native.checking_contents(name):
         container = open_container(image, name)

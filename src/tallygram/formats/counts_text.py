@@ -1,5 +1,6 @@
 """Reading counts in SRILM's text form: on each line, an n-gram's words and then its count."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -20,6 +21,13 @@ from tallygram.text.vocabulary import Vocabulary, WordTable, decode, spans_of
 
 Table = tuple[Array, Array]  # N-grams shaped (count, n), and a number for each.
 
+_QUOTED_ROW = re.compile(rb'^"(.*)"\t"(\d+)"[ \r]*$', re.MULTILINE)
+_TOTAL_ROW = re.compile(rb"\n(?:grand )?(?:total|sum)\W*\s(\d{1,15})\s*$", re.IGNORECASE)
+
+
+class PartialTableError(TallygramError):
+    """The counts are well formed, and are not all those of a corpus."""
+
 
 def read_tables(
     blocks: Iterator[bytes], name: str, tokenizer: Tokenizer, encoding: str | None
@@ -29,6 +37,7 @@ def read_tables(
     parts: dict[int, list[Table]] = {}
     first_line = 1
     for chunk in decode_lines(blocks, name, encoding, isinstance(tokenizer, ExactTokenizer), cr_ends_line=True):
+        chunk = _unquoted(chunk)
         text = spell_words(chunk, tokenizer) + PADDING
         spans = spans_of(text)
         ends = np.flatnonzero(spans >> 32 == 0)
@@ -40,11 +49,7 @@ def read_tables(
         is_sound &= (lengths[lines] >= 1) & (lengths[lines] <= MAX_ORDER)
         if not is_sound.all():
             line = int(lines[is_sound.argmin()])
-            found = decode(chunk.split(b"\n")[line][:80])
-            raise TallygramError(
-                f"{name}, line {first_line + line:,}: expected up to {MAX_ORDER} words, a tab and a whole count, "
-                f"as in 'i want\\t827', and found {found!r}. If this is a corpus, give it before --counts."
-            )
+            raise TallygramError(f"{name}, line {first_line + line:,}: " + _fault(decode(chunk.split(b"\n")[line])))
         for n in np.unique(lengths[lines]).tolist():
             chosen = lengths[lines] == n
             places = (ends[lines[chosen]] - 1 - n)[:, None] + np.arange(n)
@@ -53,6 +58,9 @@ def read_tables(
         first_line += len(ends)
     if not parts:
         raise TallygramError(f"{name} holds no counts.")
+    total = _TOTAL_ROW.search(chunk[-200:])
+    if total and 2 * int(total[1]) == sum(int(counts.sum()) for tables in parts.values() for _, counts in tables):
+        raise TallygramError(f"The last line of {name} is the total of the others, and no word's count. Delete it.")
     vocabulary, numbers = Vocabulary.sorted_from(words.text)
     tables = []
     for n in range(1, max(parts) + 1):
@@ -61,6 +69,20 @@ def read_tables(
         )
         tables.append((gather(numbers, rows.ravel()).reshape(-1, n), counts))
     return vocabulary, tables
+
+
+def _unquoted(chunk: bytes) -> bytes:
+    """A spreadsheet may quote every cell. A quoted count shows that it did, since a quote may also be a word."""
+    if not chunk.rstrip().endswith(b'"'):
+        return chunk
+    return _QUOTED_ROW.sub(lambda row: row[1].replace(b'""', b'"') + b"\t" + row[2], chunk)
+
+
+def _fault(line: str) -> str:
+    cause = "If this is a title or a note, delete it; if the file is a corpus, give it before --counts."
+    if re.search(r"[,;]\s*\d+\W*$", line):
+        cause = "Save the file with a tab, not a comma or semicolon, before each count, and no separator inside it."
+    return f"expected up to {MAX_ORDER} words, a tab and a whole count, and found {line[:80]!r}. {cause}"
 
 
 def _add_level(builder: TrieBuilder, rows: Array, counts: Array) -> Array:
@@ -74,8 +96,8 @@ def _add_level(builder: TrieBuilder, rows: Array, counts: Array) -> Array:
     return counts
 
 
-def read_text_counts(blocks: Iterator[bytes], name: str, tokenizer: Tokenizer, encoding: str | None) -> Counts:
-    vocabulary, tables = read_tables(blocks, name, tokenizer, encoding)
+def counts_of_tables(vocabulary: Vocabulary, tables: list[Table], name: str, tokenizer: Tokenizer) -> Counts:
+    """The list is emptied."""
     builder = TrieBuilder(vocabulary.size)
     rows, counts = tables.pop(0)
     listed = [np.bincount(rows[:, 0], counts, vocabulary.size).astype(np.int64)]
@@ -105,7 +127,7 @@ def _require_whole(levels: list[CountLevel], vocabulary: Vocabulary, name: str) 
         is_needed[START] &= n > 1  # Some tools leave out the count of <s>, which nothing uses.
         if len(missing := np.flatnonzero(is_needed & (level.counts[:] == 0))):
             ngram = " ".join(map(vocabulary.word, rows_of(levels, n, missing[0], missing[0] + 1)[:, 0]))
-            raise TallygramError(
+            raise PartialTableError(
                 f"{name} has no count for {ngram!r}, though it is part of a longer n-gram there. "
                 "To train, a counts file must hold every order, as `tallygram count` writes it."
             )

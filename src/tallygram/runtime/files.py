@@ -48,6 +48,14 @@ def read(file: IO[bytes], size: int, name: str) -> bytes:
         raise TallygramError(f"{name} is damaged or cut short: {error}. Fetch or write it again.") from error
 
 
+def peek(path: PathLike, size: int) -> bytes:
+    """A file's first bytes; none for a pipe, which can be read only once."""
+    if not os.path.isfile(path):
+        return b""
+    with open_input(path) as file:
+        return read(file, size, os.fspath(path))
+
+
 def blocks(file: IO[bytes], name: str) -> Iterator[bytes]:
     return iter(lambda: read(file, CHUNK_BYTES, name), b"")
 

@@ -2,7 +2,8 @@
 
 Each answers one question: of a context's counts, how much does each n-gram keep, and how much is left spare for the
 order below? `driver` does the rest. In the formulas, c is a count, C the total of its context, V the size of the
-vocabulary, and nₖ the number of n-grams with count k. The arithmetic is plain, so it runs on exact fractions too.
+vocabulary, T the number of distinct words seen after the context, and nₖ the number of n-grams with count k.
+The arithmetic is plain, so it runs on exact fractions too.
 """
 
 from collections.abc import Sequence
@@ -26,6 +27,11 @@ class Combination(Enum):
 
 class Method:
     name: str
+    title: str
+    # How a worked solution prints what `share` does. P is the probability at the order below, and γ its weight.
+    formula = "kept / total + γ * P"
+    weight = "spare / total"
+    estimator = ""
     combination = Combination.INTERPOLATE
     uses_continuations = False
     parameter = ""  # The name of the numbers that each order has.
@@ -41,18 +47,18 @@ class Method:
 
 
 class MaximumLikelihood(Method):
-    """P = c / C"""
-
-    name = "mle"
+    name, title = "mle", "maximum likelihood"
+    formula, weight = "c / C", ""
 
     def share(self, block: Block, parameters: Array) -> Shares:
         return block.counts, block.each_context(0)
 
 
 class AddK(Method):
-    """P = (c + k) / (C + kV). Shorter n-grams keep nothing, which makes the order below uniform."""
+    """Shorter n-grams keep nothing, which makes the order below uniform."""
 
-    name = "add-k"
+    name, title = "add-k", "add-k smoothing"
+    formula, weight = "(c + k) / (C + k * V)", ""
     parameter = "k"
     default = (Fraction(1),)
     limits: Sequence[tuple[float, float]] = ((1e-9, 1e3),)
@@ -62,25 +68,22 @@ class AddK(Method):
 
 
 class Laplace(AddK):
-    """P = (c + 1) / (C + V)"""
-
-    name = "laplace"
+    name, title = "laplace", "add-one (Laplace) smoothing"
+    formula = "(c + 1) / (C + V)"
     limits = ()
 
 
 class WittenBell(Method):
-    """P = (c + T·P_lower) / (C + T), where T is the number of distinct words seen after the context."""
-
-    name = "witten-bell"
+    name, title = "witten-bell", "Witten-Bell smoothing"
+    formula, weight = "c / (C + T) + γ * P", "T / (C + T)"
 
     def share(self, block: Block, parameters: Array) -> Shares:
         return block.counts, block.total(block.counts > 0)
 
 
 class JelinekMercer(Method):
-    """P = λ·c / C + (1 − λ)·P_lower"""
-
-    name = "jelinek-mercer"
+    name, title = "jelinek-mercer", "Jelinek-Mercer interpolation"
+    formula, weight = "λ * (c / C) + γ * P", "1 - λ"
     parameter = "lambdas"
     default = (Fraction(1, 2),)
     limits = ((0, 1 - 1e-6),)
@@ -91,9 +94,11 @@ class JelinekMercer(Method):
 
 
 class AbsoluteDiscounting(Method):
-    """P = (c − D + D·T·P_lower) / C, with D = n₁ / (n₁ + 2n₂) (Ney, Essen and Kneser, 1994)."""
+    """Ney, Essen and Kneser (1994)."""
 
-    name = "absolute"
+    name, title = "absolute", "absolute discounting"
+    formula, weight = "max(c - D, 0) / C + γ * P", "D * T / C"
+    estimator = "D = n₁ / (n₁ + 2n₂)"
     parameter = "discounts"
     default: Sequence[Fraction] = (Fraction(1, 2),)
     limits: Sequence[tuple[float, float]] = ((1e-3, 1),)
@@ -109,17 +114,16 @@ class AbsoluteDiscounting(Method):
 class KneserNey(AbsoluteDiscounting):
     """Absolute discounting in which a lower order counts the distinct words seen to an n-gram's left."""
 
-    name = "kneser-ney"
+    name, title = "kneser-ney", "Kneser-Ney smoothing"
     uses_continuations = True
 
 
 class ModifiedKneserNey(KneserNey):
-    """Kneser-Ney with a discount each for counts of 1, 2, and 3 or more (Chen and Goodman, 1998).
+    """Kneser-Ney with a discount each for counts of 1, 2, and 3 or more (Chen and Goodman, 1998)."""
 
-    With Y = n₁ / (n₁ + 2n₂), Dₖ = k − (k + 1)·Y·nₖ₊₁ / nₖ.
-    """
-
-    name = "modified-kneser-ney"
+    name, title = "modified-kneser-ney", "modified Kneser-Ney smoothing"
+    weight = "(D1 * T1 + D2 * T2 + D3 * T3) / C"
+    estimator = "Dₖ = k − (k + 1) Y nₖ₊₁ / nₖ, with Y = n₁ / (n₁ + 2n₂)"
     default = (Fraction(1, 2), Fraction(1), Fraction(3, 2))
     limits = ((1e-3, 1), (1e-3, 2), (1e-3, 3))
 
@@ -132,13 +136,14 @@ class ModifiedKneserNey(KneserNey):
 
 
 class Katz(Method):
-    """P = d·c / C for a seen word, and the rest is shared among the unseen (Katz, 1987).
+    """A seen word keeps Good-Turing's share of its count, and the rest goes to the unseen (Katz, 1987).
 
-    With A = (K + 1)·n_(K+1) / n₁, Good-Turing gives dᵣ = ((r + 1)·nᵣ₊₁ / (r·nᵣ) − A) / (1 − A) for r up to K = 7.
-    As in SRILM, K is lowered while n_(K+1) is 0, and a dᵣ outside (0, 1] becomes 1.
+    As in SRILM, M starts at 7 and is lowered while nₘ₊₁ is 0, and a dₖ outside (0, 1] becomes 1.
     """
 
-    name = "katz"
+    name, title = "katz", "Good-Turing discounting with Katz back-off"
+    formula, weight = "d * c / total", "(spare / total) / (1 - S)"
+    estimator = "dₖ = ((k + 1) nₖ₊₁ / (k nₖ) − A) / (1 − A) for k up to M, with A = (M + 1) nₘ₊₁ / n₁"
     combination = Combination.BACK_OFF
     parameter = "ratios"
     default = (Fraction(1),) * LARGEST_DISCOUNTED_COUNT
@@ -158,9 +163,10 @@ class Katz(Method):
 
 
 class StupidBackoff(Method):
-    """S = c / C, times α for each step of backing off (Brants et al., 2007). A word never seen counts α times."""
+    """A factor α for each step of backing off (Brants et al., 2007). A word never seen counts α times."""
 
-    name = "stupid-backoff"
+    name, title = "stupid-backoff", "stupid backoff"
+    formula, weight = "α ** steps * (c / C)", ""
     combination = Combination.NONE
     parameter = "alpha"
     default = (Fraction(2, 5),)

@@ -15,7 +15,7 @@ MODEL_MAGIC = b"tallygram model\0"
 COUNTS_MAGIC = b"tallygram counts"
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 _ARPA_HEADER = re.compile(rb"^(?:\xef\xbb\xbf)?\\data\\\s+ngram\s+1\s*=", re.MULTILINE)
-_HEAD_BYTES = 8192
+HEAD_BYTES = 8192
 _CARRIAGE_RETURN = ord("\r")
 
 
@@ -30,10 +30,10 @@ def decode_lines(
 ) -> Iterator[bytes]:
     """With `any_bytes`, and no encoding named, bytes that are not UTF-8 pass as they are."""
     first = next(blocks, b"")
-    _refuse_models(first[:_HEAD_BYTES], name)
+    _refuse_models(first[:HEAD_BYTES], name)
     is_utf8 = encoding is None or codecs.lookup(encoding).name.startswith("utf-8")
     if is_utf8:
-        _refuse_utf16(first[:_HEAD_BYTES], name)
+        _refuse_utf16(first[:HEAD_BYTES], name)
     blocks = chain([first], blocks) if is_utf8 else _transcode(chain([first], blocks), str(encoding), name)
     blocks = chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks)
     lines_read = 0
@@ -60,10 +60,14 @@ def _require_utf8(chunk: bytes, name: str, lines_read: int) -> None:
         ) from None
 
 
+def looks_like_a_model(head: bytes) -> bool:
+    return head.startswith((MODEL_MAGIC, KENLM_MAGIC)) or bool(_ARPA_HEADER.search(head))
+
+
 def _refuse_models(head: bytes, name: str) -> None:
     if head.startswith(COUNTS_MAGIC):
         raise TallygramError(f"{name} is a counts file, where text was expected. Give it with --counts.")
-    if head.startswith((MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head):
+    if looks_like_a_model(head):
         raise TallygramError(f"{name} is a model, where text was expected. Are the arguments swapped?")
 
 

@@ -1,6 +1,7 @@
 """Tokenizers that cut words into pieces: characters, SentencePiece and Hugging Face."""
 
 import hashlib
+import json
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -95,14 +96,20 @@ class SentencePieceTokenizer(SubwordTokenizer):
 
 class HuggingFaceTokenizer(SubwordTokenizer):
     def _load(self) -> Any:
-        processor = optional("tokenizers", "subword").Tokenizer.from_str(self.definition.decode("utf-8-sig"))
-        processor.no_truncation()  # Both settings serve a neural model's fixed window, and would lose or add tokens.
-        processor.no_padding()
-        return processor
+        # Truncation and padding serve a neural model's fixed window, and would lose or add tokens.
+        definition = json.loads(self.definition) | {"truncation": None, "padding": None}
+        processor = optional("tokenizers", "subword").Tokenizer.from_str(json.dumps(definition))
+        return processor.compile() if hasattr(processor, "compile") else processor  # Version 1 encodes only so.
+
+    @cached_property
+    def _spellings(self) -> dict[int, bytes]:
+        vocabulary = self.processor.get_vocab()
+        return dict(zip(vocabulary.values(), self._spaced([[piece] for piece in vocabulary]), strict=True))
 
     def cut(self, sentences: list[str]) -> list[bytes]:
-        return self._spaced([one.tokens for one in self.processor.encode_batch(sentences, add_special_tokens=False)])
+        encodings = self.processor.encode_batch(sentences, add_special_tokens=False)
+        return [b" ".join(map(self._spellings.__getitem__, encoding.ids)) for encoding in encodings]
 
     def detokenize(self, tokens: Sequence[str]) -> str:
-        decoder = self.processor.decoder
-        return str(decoder.decode(list(tokens))).strip() if decoder else " ".join(tokens)
+        numbers = [number for number in map(self.processor.token_to_id, tokens) if number is not None]
+        return str(self.processor.decode(numbers, skip_special_tokens=False)).strip()
