@@ -10,11 +10,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import engine, methods
+from benchmarks import engine, methods, usage
 from benchmarks.corpora import HOME
 from benchmarks.measure import Bench, Row
 
-BENCHMARKS = {benchmark.__name__: benchmark for module in [engine, methods] for benchmark in module.BENCHMARKS}
+BENCHMARKS = {benchmark.__name__: benchmark for module in [engine, methods, usage] for benchmark in module.BENCHMARKS}
 
 
 def run(name: str, bench: Bench) -> list[Row]:

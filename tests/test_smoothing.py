@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 from corpora import lines_of, small_corpora, write, zipf_sentences
-from hypothesis import given, settings, strategies
+from hypothesis import assume, given, settings, strategies
 from reference import arpa
 from reference.smoothing import Reference
 
@@ -66,6 +66,7 @@ def test_odd_small_corpora_agree_too(train, test, order, method, rules):
     *map(strategies.sampled_from, (list(DISTRIBUTIONS), VOCABULARIES, ([0], [0, 1], [0, 0, 2], [1], [1, 2, 2, 5]))),
 )
 def test_every_distribution_sums_to_one(train, order, method, rules, cutoffs):
+    assume(len(rules) < 2 or "closed" not in rules or cutoffs[0] == 0)  # Or no word at all may be left.
     model = tallygram.train(train, order=order, smoothing=method, cutoffs=cutoffs[:order], **rules)
     for context in ([], train[0][:1], train[0][:3], train[-1], ["zebra"], ["g", "f", "e", "a"]):
         lines = [[*context, word] for word in model.vocab]

@@ -145,7 +145,7 @@ def test_notes_on_the_training_text(text, hint, notes):
     assert hint in notes()
 
 
-@pytest.mark.parametrize(("test", "hint"), [("RED FOX", "--lowercase"), ("red, fox!", "punctuation"), ("a j", "small")])
+@pytest.mark.parametrize(("test", "hint"), [("RED FOX", "--lowercase"), ("red, fox!", "Punctuation"), ("a j", "small")])
 def test_a_high_oov_rate_is_explained(test, hint, notes):
     tallygram.train(["red fox"], smoothing="laplace").evaluate([test])
     assert hint in notes()

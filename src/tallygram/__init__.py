@@ -6,12 +6,30 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tallygram.counted import NgramCounts, count
     from tallygram.errors import TallygramError
+    from tallygram.experiments.comparison import compare
+    from tallygram.experiments.rescoring import rescore
+    from tallygram.experiments.splitting import split
     from tallygram.model import Model, load
     from tallygram.querying.evaluation import Evaluation
+    from tallygram.teaching.lessons import explain, graph, table
     from tallygram.training import train
 
 __version__ = "0.1.0"
-__all__ = ["Evaluation", "Model", "NgramCounts", "TallygramError", "count", "load", "train"]
+__all__ = [
+    "Evaluation",
+    "Model",
+    "NgramCounts",
+    "TallygramError",
+    "compare",
+    "count",
+    "explain",
+    "graph",
+    "load",
+    "rescore",
+    "split",
+    "table",
+    "train",
+]
 
 # Names are imported on first use, so that `import tallygram` and `--help` do not wait for Numba.
 _HOMES = {
@@ -20,6 +38,12 @@ _HOMES = {
     "TallygramError": "errors",
     "NgramCounts": "counted",
     "count": "counted",
+    "explain": "teaching.lessons",
+    "graph": "teaching.lessons",
+    "table": "teaching.lessons",
+    "compare": "experiments.comparison",
+    "rescore": "experiments.rescoring",
+    "split": "experiments.splitting",
     "load": "model",
     "train": "training",
 }

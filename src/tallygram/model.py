@@ -14,17 +14,18 @@ from tallygram.formats import native
 from tallygram.formats.container import open_container
 from tallygram.formats.model_files import read_model, write_model
 from tallygram.kernels.jit import Array
-from tallygram.kernels.words import START
+from tallygram.kernels.words import END, START
 from tallygram.ngrams.backoff import Backoff
 from tallygram.ngrams.packed import Packed
-from tallygram.options import Keywords, ReadOptions, TextOptions, ThreadOptions
+from tallygram.options import Keywords, ReadOptions, SamplingOptions, TextOptions, ThreadOptions, is_whole, require
 from tallygram.querying.evaluation import Evaluation, evaluate
+from tallygram.querying.prediction import Predictor
 from tallygram.querying.scorer import Scorer, TokenScore
 from tallygram.runtime.files import PathLike
 from tallygram.runtime.notes import counted, note
 from tallygram.runtime.parallel import using_threads
 from tallygram.text.sources import Sentence, Source
-from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.tokenizers import SPACE_SYMBOL, Tokenizer
 from tallygram.text.vocabulary import Vocabulary
 
 
@@ -109,14 +110,42 @@ class Model:
 
     def prob(self, word: str, context: Sentence = "") -> float:
         """P(word | context). The context is taken as it stands, and `<s>` may open it."""
-        tokens = self.scorer.context_tokens(context, bos=False)
-        if self.smoothing in ("add-k", "laplace") and tokens[0] != START and len(tokens) < self.order:
+        return float(10.0 ** self.scorer.conditional(word, self._history(context, bos=False)))
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor(self.scorer.packed)
+
+    def distribution(self, context: Sentence = "", bos: bool = True) -> Array:
+        """Each word's probability of coming next, in the order of `vocab`."""
+        return np.exp(self.predictor.scores(self._history(context, bos))[self.vocab.predicted] * np.log(10))
+
+    def predict(self, context: Sentence = "", top: int = 10, bos: bool = True) -> list[tuple[str, float]]:
+        """The `top` likeliest next words, with their probabilities. Words with probability 0 are left out."""
+        require(is_whole(top, 1), f"--top must be 1 or more, not {top!r}.")
+        words, scores = self.predictor.best(self._history(context, bos), top)
+        return list(zip(map(self.vocab.word, words.tolist()), np.exp(scores * np.log(10)).tolist(), strict=True))
+
+    def generate(self, count: int = 5, *, prompt: Sentence = "", bos: bool = True, **options: Any) -> list[str]:
+        """Random sentences that start with `prompt`. Options: seed, temperature, top_k, top_p, max_length, unk."""
+        require(is_whole(count, 0), f"--count must be 0 or more, not {count!r}.")
+        scorer, sampling = self.scorer, Keywords(options, SamplingOptions)[SamplingOptions]
+        history = scorer.context_tokens(prompt, bos)
+        opening = scorer.score_sentence(prompt, scorer.rules()).words()
+        opening += [SPACE_SYMBOL] if len(history) - 1 > len(opening) and history[-1] != END else []
+        samples, words = self.predictor.sample(history, sampling, count), self.vocab
+        spell = words.words.__getitem__ if sum(map(len, samples)) > words.size // 16 else words.word
+        return [scorer.tokenizer.detokenize([*opening, *map(spell, sample.tolist())]) for sample in samples]
+
+    def _history(self, context: Sentence, bos: bool) -> Array:
+        tokens = self.scorer.context_tokens(context, bos)
+        if self.backoff.needs_full_context and tokens[0] != START and len(tokens) < self.order:
             raise TallygramError(
                 f"An order-{self.order} {self.smoothing} model has no shorter n-grams to fall back on. "
                 f"Give a context of {counted(self.order - 1, 'word')}, or one that starts with <s>."
             )
         self._say_if_scores()
-        return float(10.0 ** self.scorer.conditional(word, tokens))
+        return tokens
 
     def _say_if_scores(self) -> None:
         if not self.backoff.gives_probabilities and not self._said_scores:
@@ -128,7 +157,7 @@ class Model:
         keywords = Keywords(options, ThreadOptions, ReadOptions)
         with using_threads(keywords[ThreadOptions].threads):
             text = self.scorer.source(source, keywords[ReadOptions]).refuse_bare_words(source)
-            return evaluate(self.scorer, text, self.backoff.gives_probabilities)
+            return evaluate(self.backoff, self.scorer, text)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A mapped model travels as its path and digest, so that processes share its pages; any other, as bytes."""

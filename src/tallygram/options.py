@@ -1,6 +1,7 @@
 """The options, declared once: Python takes them as keywords, and the command line builds its flags from them."""
 
 import codecs
+import copy
 import dataclasses
 import difflib
 import itertools
@@ -34,6 +35,12 @@ def require(condition: bool, message: str) -> None:
 
 def is_whole(value: object, least: int) -> bool:
     return hasattr(value, "__index__") and not isinstance(value, bool) and value.__index__() >= least
+
+
+def require_positive(options: object, *names: str) -> None:
+    for name in names:
+        value = getattr(options, name)
+        require(value is None or is_whole(value, 1), f"{flag_name(name)} must be 1 or more, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -84,9 +91,7 @@ class VocabularyOptions:
     closed: bool = option(False, "Have no <unk>: an unknown word has probability 0.")
 
     def __post_init__(self) -> None:
-        for name in ("min_count", "max_vocab"):
-            value = getattr(self, name)
-            require(value is None or is_whole(value, 1), f"{flag_name(name)} must be 1 or more, not {value!r}.")
+        require_positive(self, "min_count", "max_vocab")
         makes_unknowns = (self.min_count or 1) > 1 or self.max_vocab or self.unk_first
         require(
             not (self.closed and makes_unknowns),
@@ -183,6 +188,43 @@ class SmoothingOptions:
 
 
 @dataclass(frozen=True)
+class ExerciseOptions:
+    """The numbers that an exercise gives in place of a corpus."""
+
+    counts: PathLike | None = option(None, "A table of words<TAB>count, which may be partial.", "FILE")
+    probs: PathLike | None = option(None, "A list of words<TAB>probability.", "FILE")
+    vocab_size: int | None = option(None, "|V|, the size of the vocabulary.", "V", int)
+    tokens: int | None = option(None, "N, the size of the corpus behind a partial table.", "N", int)
+    open: bool = option(False, "Have <unk>, as train does by default.")
+
+    def __post_init__(self) -> None:
+        require_positive(self, "vocab_size", "tokens")
+
+
+@dataclass(frozen=True)
+class SamplingOptions:
+    """How to draw sentences. Temperature applies first, then top-k, then top-p."""
+
+    seed: int | None = option(None, "The same seed gives the same sentences.", "S", int)
+    temperature: float = option(1.0, "Below 1 favours likely words; 0 always takes the likeliest.", "T", float)
+    top_k: int | None = option(None, "Draw only from the K likeliest words.", "K", int)
+    top_p: float | None = option(None, "Draw only from the likeliest words that make up this share.", "P", float)
+    max_length: int = option(200, "Stop a sentence after this many tokens.", "K", int)
+    unk: bool = option(False, "Let <unk> be drawn.")
+
+    def __post_init__(self) -> None:
+        require_positive(self, "top_k", "max_length")
+        require(self.max_length <= 10**8, "--max-length is at most 100,000,000.")
+        require(
+            self.seed is None or is_whole(self.seed, 0), f"--seed must be a whole number from 0 up, not {self.seed!r}."
+        )
+        require(
+            self.temperature == 0 or 1e-6 <= self.temperature <= 1e6, "--temperature must be 0, or from 1e-6 to 1e6."
+        )
+        require(self.top_p is None or 0 < self.top_p <= 1, f"--top-p must be above 0 and at most 1, not {self.top_p}.")
+
+
+@dataclass(frozen=True)
 class ThreadOptions:
     threads: int | None = option(None, "How many threads to use.  [default: all cores]", "N", int)
 
@@ -197,6 +239,11 @@ class Keywords:
             hint = f"Did you mean {close[0]!r}?" if close else f"The options are {', '.join(known)}."
             raise TypeError(f"There is no option {name!r}. {hint}")
         self._given = {name: value for name, value in given.items() if value is not None}
+
+    def with_options(self, **options: Any) -> "Keywords":
+        changed = copy.copy(self)
+        changed._given = self._given | options
+        return changed
 
     def given(self, group: type) -> dict[str, Any]:
         return {field.name: self._given[field.name] for field in dataclasses.fields(group) if field.name in self._given}

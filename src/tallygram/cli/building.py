@@ -6,7 +6,7 @@ import click
 
 import tallygram
 from tallygram.cli import flags
-from tallygram.cli.printing import emit, emit_facts, to_json
+from tallygram.cli.printing import emit, emit_facts
 from tallygram.options import (
     OrderOptions,
     ReadOptions,
@@ -18,6 +18,7 @@ from tallygram.options import (
 )
 from tallygram.runtime.files import check_output
 from tallygram.runtime.notes import counted, logger
+from tallygram.runtime.strict_json import to_json
 
 MODEL_OUTPUT = "Where to write the model: .arpa (also .arpa.gz) for ARPA, and otherwise native (.tgm)."
 

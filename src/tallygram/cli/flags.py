@@ -37,7 +37,9 @@ def output(metavar: str, help: str, required: bool = True) -> Callable[[Command]
     return click.option("-o", "--output", required=required, metavar=metavar, help=help)
 
 
-def flags(*groups: type, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+def flags(
+    *groups: type, without: tuple[str, ...] = (), defaults: dict[str, Any] | None = None
+) -> Callable[[Command], Command]:
     """A flag for each field of some groups of options. One that is not given reaches the command as None."""
 
     def decorate(command: Command) -> Command:
@@ -46,7 +48,7 @@ def flags(*groups: type, without: tuple[str, ...] = ()) -> Callable[[Command], C
                 continue
             metavar, text = field.metadata["metavar"], field.metadata["help"]
             if metavar and field.default is not None and "default" not in text:
-                text += f"  [default: {field.default}]"
+                text += f"  [default: {(defaults or {}).get(field.name, field.default)}]"
             kind = {"metavar": metavar, "type": field.metadata["kind"]} if metavar else {"is_flag": True}
             names = [*_SHORT_NAMES.get(field.name, []), flag_name(field.name)]
             command = click.option(*names, default=None, help=text, **kind)(command)

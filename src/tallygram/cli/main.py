@@ -11,11 +11,15 @@ from typing import Any
 import click
 
 import tallygram
-from tallygram.cli import building, scoring
+from tallygram.cli import building, experiments, predicting, scoring, teaching
 from tallygram.errors import TallygramError
 from tallygram.runtime.notes import logger, show_progress
 
-_COMMANDS = [building.train, scoring.evaluate, scoring.score, building.info, building.convert, building.count]
+_COMMANDS = [
+    *(building.train, scoring.evaluate, scoring.score, building.info, building.convert, building.count),
+    *(teaching.explain, teaching.table, teaching.graph),
+    *(predicting.predict, predicting.generate, experiments.split, experiments.compare, experiments.rescore),
+]
 
 
 class _Commands(click.Group):

@@ -1,28 +1,16 @@
 """Results on standard output."""
 
-import json
-import math
 import sys
 from collections.abc import Iterable
 from typing import Any
+
+from tallygram.runtime.strict_json import to_json
 
 
 def emit(text: str, end: str = "\n") -> None:
     """Always UTF-8, whatever the locale; a word that is not UTF-8 comes out as it went in."""
     sys.stdout.buffer.write((text + end).encode("utf-8", "surrogateescape"))
     sys.stdout.buffer.flush()
-
-
-def to_json(value: Any, indent: int | None = 2) -> str:
-    return json.dumps(_finite(value), indent=indent)
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def emit_json_list(batches: Iterable[Iterable[Any]]) -> None:
@@ -37,5 +25,5 @@ def emit_json_list(batches: Iterable[Iterable[Any]]) -> None:
 
 def emit_facts(facts: Iterable[tuple[str, str]]) -> None:
     facts = list(facts)
-    width = max(len(label) for label, _ in facts)
+    width = max((len(label) for label, _ in facts), default=0)
     emit("\n".join(f"{label:<{width}}  {value}".rstrip() for label, value in facts))

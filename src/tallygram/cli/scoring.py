@@ -11,10 +11,11 @@ import click
 
 import tallygram
 from tallygram.cli import flags
-from tallygram.cli.printing import emit, emit_facts, emit_json_list, to_json
+from tallygram.cli.printing import emit, emit_facts, emit_json_list
 from tallygram.options import Keywords, ReadOptions, TextOptions, ThreadOptions
 from tallygram.runtime.notes import note
 from tallygram.runtime.parallel import using_threads
+from tallygram.runtime.strict_json import to_json
 
 if TYPE_CHECKING:
     from tallygram.querying.scorer import ScoredLines
@@ -44,15 +45,21 @@ def _facts(result: "tallygram.Evaluation") -> list[tuple[str, str]]:
         ("tokens", f"{result.tokens:,} ({result.words:,} words and {result.tokens - result.words:,} </s>)"),
         ("unknown words", f"{result.oov:,} (OOV rate {result.oov_rate:.2%} of words)"),
     ]
+    facts.append(("matched orders", ", ".join(f"{n}: {share:.1%}" for n, share in enumerate(result.matched_orders, 1))))
     if result.perplexity is None:
         why = "none: stupid backoff's scores are not probabilities"
         return [*facts, ("log10 score", f"{result.log10_score:,.4f}"), ("perplexity", why)]
+    interval = result.perplexity_interval
     return [
         *facts,
         ("zero probability", f"{result.zero_probability:,} tokens"),
         ("log10 probability", f"{result.log10_prob:,.4f}"),
         ("perplexity", f"{result.perplexity:,.4f} (over all {result.tokens:,} tokens)"),
+        *([("  95% interval", f"{interval[0]:,.2f} to {interval[1]:,.2f}")] if interval else []),
         ("  excluding OOV", f"{result.perplexity_excluding_oov:,.4f} (over the {known:,} known)"),
+        ("  as SRILM has it", f"ppl {result.ppl:,.4f}, ppl1 {result.ppl1:,.4f}"),
+        ("cross-entropy", f"{result.cross_entropy:.4f} bits a token, {result.bits_per_byte:.4f} bits a byte"),
+        ("signature", result.signature),
     ]
 
 

@@ -22,7 +22,7 @@ from tallygram.text.vocabulary import Vocabulary, WordTable, decode, spans_of
 Table = tuple[Array, Array]  # N-grams shaped (count, n), and a number for each.
 
 _QUOTED_ROW = re.compile(rb'^"(.*)"\t"(\d+)"[ \r]*$', re.MULTILINE)
-_TOTAL_ROW = re.compile(rb"\n(?:grand )?(?:total|sum)\W*\s(\d{1,15})\s*$", re.IGNORECASE)
+_TOTAL_ROW = re.compile(rb"(?:^|\n)(?:grand )?(?:total|sum)\W*\s(\d{1,15})\s*$", re.IGNORECASE)
 
 
 class PartialTableError(TallygramError):

@@ -37,7 +37,7 @@ from tallygram.kernels.packing import (
     low_bits,
 )
 from tallygram.kernels.sentences import frame
-from tallygram.kernels.words import ABSENT, START, UNKNOWN, number_spans, split_tokens
+from tallygram.kernels.words import ABSENT, END, START, UNKNOWN, number_spans, split_tokens
 
 WINDOW = 512  # More than the highest order, since windows overlap by the length of a context.
 _PLACES = WINDOW + 1
@@ -208,3 +208,28 @@ def score_short_line(
     score_tokens(image, layout, tokens[:count], log_probs, orders)
     sum_lines(log_probs, line_ends[:1], total)
     return float(total[0])
+
+
+ENDS, UNKNOWN_WORDS, ZEROS, KNOWN_ZEROS, KNOWN_SUM = range(5)
+TALLIES = 5
+
+
+@kernel
+def tally(tokens: Array, log_probs: Array, orders: Array, counts: Array, by_order: Array, sentences: Array) -> None:
+    """What evaluation needs, in one pass. KNOWN_SUM leaves out unknown words and zeros."""
+    sentence, total, length = -1, 0.0, 0
+    ends, unknown, known_sum = 0, 0, 0.0
+    for i in range(len(tokens)):
+        opens, is_unknown = tokens[i] <= START, tokens[i] == UNKNOWN
+        if opens:
+            sentence, total, length = sentence + 1, 0.0, -1
+        total, length = total + log_probs[i], length + 1
+        sentences[sentence, 0], sentences[sentence, 1] = total, length
+        by_order[orders[i]] += 1
+        ends, unknown = ends + (tokens[i] == END), unknown + is_unknown
+        if log_probs[i] == -np.inf:
+            counts[ZEROS] += 1
+            counts[KNOWN_ZEROS] += not is_unknown
+        else:
+            known_sum += log_probs[i] * (1.0 - is_unknown)
+    counts[ENDS], counts[UNKNOWN_WORDS], counts[KNOWN_SUM] = ends, unknown, known_sum

@@ -37,6 +37,11 @@ class Backoff:
         return self.smoothing != SCORES_ONLY
 
     @property
+    def needs_full_context(self) -> bool:
+        """Add-k knows nothing of a history that is short and does not start with <s>."""
+        return self.smoothing in ("add-k", "laplace")
+
+    @property
     def ngrams(self) -> list[int]:
         """How many n-grams each order has, as an ARPA header counts them."""
         return [len(self.levels[0]) - len(self.vocabulary.absent), *map(len, self.levels[1:])]

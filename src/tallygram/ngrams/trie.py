@@ -115,3 +115,12 @@ def rows_of(levels: Sequence[Level], n: int, start: int, stop: int) -> Array:
         arrays.gather(levels[k].words[first:last], nodes, rows[k])
         start, stop = first, last
     return rows
+
+
+def top_indices(values: Array, limit: int) -> Array:
+    """Where the `limit` greatest values are, greatest first; of equal ones, the earliest."""
+    if 0 < limit < len(values):
+        candidates = np.flatnonzero(values >= np.partition(values, -limit)[-limit])
+    else:
+        candidates = np.arange(len(values))
+    return candidates[np.argsort(-values[candidates], kind="stable")[:limit]]

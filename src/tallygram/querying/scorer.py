@@ -47,6 +47,7 @@ class TokenScore(NamedTuple):
 class ScoredLines:
     """Some lines and their scores. A token that opens a sentence has order 0, and is not predicted."""
 
+    plain: bytes | None  # As read, if `text` is not simply its words.
     text: bytes  # As tokenised.
     tokens: Array
     line_ends: Array
@@ -57,6 +58,19 @@ class ScoredLines:
         totals = np.empty(len(self.line_ends))
         scoring.sum_lines(np.asarray(values, np.float32), self.line_ends, totals)
         return totals
+
+    def plain_bytes(self) -> int:
+        """The text's size whatever the tokenizer: its words' bytes, and one more after each. Markers are no words."""
+        text = self.text if self.plain is None else Tokenizer(TextOptions()).spell(self.plain)
+        codes = np.frombuffer(text + PADDING, np.uint8)
+        is_filled = codes[: len(text)] > ord(" ")
+        opens = np.flatnonzero(codes == ord("<"))
+        after = [codes[opens + offset] for offset in range(1, 4)]
+        starts = np.count_nonzero((after[0] == ord("s")) & (after[1] == ord(">")))
+        ends = np.count_nonzero((after[0] == ord("/")) & (after[1] == ord("s")) & (after[2] == ord(">")))
+        return int(
+            np.count_nonzero(is_filled) + np.count_nonzero(is_filled[:-1] > is_filled[1:]) - 4 * starts - 5 * ends
+        )
 
     def line_rows(self) -> Iterator[tuple[float, float, int, int]]:
         """Each line's log10 probability, perplexity, tokens and unknown words."""
@@ -113,10 +127,14 @@ class Scorer:
         text = self.vocabulary.text
         return len(text.decode(errors="ignore").encode()) == len(text)
 
-    def score_chunk(self, chunk: bytes, tokenizer: Tokenizer, rules: int, keep_lines: bool = True) -> ScoredLines:
+    def _tokenize(self, chunk: bytes, tokenizer: Tokenizer, rules: int, keep_lines: bool) -> tuple[bytes, Array, Array]:
         text = tokenizer.spell(tokenizer.segment(chunk, keep_lines))
-        tokens, line_ends = framed(self._table.look_up(text), rules)
-        return ScoredLines(text, tokens, line_ends, *self.packed.score(tokens))
+        return text, *framed(self._table.look_up(text), rules)
+
+    def score_chunk(self, chunk: bytes, tokenizer: Tokenizer, rules: int, keep_lines: bool = True) -> ScoredLines:
+        text, tokens, line_ends = self._tokenize(chunk, tokenizer, rules, keep_lines)
+        plain = None if tokenizer.options.tokenizer in ("whitespace", "exact") else chunk
+        return ScoredLines(plain, text, tokens, line_ends, *self.packed.score(tokens))
 
     def map(
         self, summarise: Callable[[ScoredLines], Result], source: TextSource, rules: int, keep_lines: bool = True
@@ -127,13 +145,18 @@ class Scorer:
             source.chunks("Scoring", keep_lines),
         )
 
-    def score_sentence(self, sentence: Sentence, rules: int) -> ScoredLines:
+    def _as_chunk(self, sentence: Sentence) -> tuple[bytes, Tokenizer]:
+        if isinstance(sentence, str):
+            return self.tokenizer.join_lines([sentence], keep_lines=True), self.tokenizer
         source = self.source([sentence], ReadOptions())
-        return self.score_chunk(next(source.chunks("Scoring", keep_lines=True)), source.tokenizer, rules)
+        return next(source.chunks("Scoring", keep_lines=True)), source.tokenizer
+
+    def score_sentence(self, sentence: Sentence, rules: int) -> ScoredLines:
+        return self.score_chunk(*self._as_chunk(sentence), rules)
 
     def context_tokens(self, context: Sentence, bos: bool) -> Array:
         """The last sentence of a context, as tokens; the first is <s> or NO_CONTEXT."""
-        tokens = self.score_sentence(context, self.rules(bos, eos=False)).tokens
+        tokens = self._tokenize(*self._as_chunk(context), self.rules(bos, eos=False), keep_lines=True)[1]
         if context[-1:] == " " and isinstance(self.tokenizer, CharacterTokenizer) and len(tokens) > 1:
             tokens = np.append(tokens, np.int32(self.word_token(" ")))  # A final space is context too.
         return tokens[np.flatnonzero(tokens <= START)[-1] :]

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from tallygram.errors import TallygramError
 from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import START
@@ -69,6 +70,8 @@ def contexts_of(counts: Counts, method: Method, cutoffs: tuple[int, ...] = ()) -
     size = len(vocabulary)
     if cutoffs and cutoffs[0]:
         size -= int(np.count_nonzero(counts.word_counts[FIRST_ORDINARY:] <= cutoffs[0]))
+    if not size:
+        raise TallygramError("The cutoff for unigrams leaves no word at all. Lower the first of --cutoffs.")
     for n, level in enumerate(counts.levels, 1):
         first_child = counts.levels[n - 2].first_child if n > 1 else np.array([0, len(level)], np.int32)
         complete = len(first_child) - 1 if n == counts.order else opening_nodes(counts.levels, n - 1)

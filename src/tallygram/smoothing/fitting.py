@@ -12,10 +12,10 @@ from tallygram.smoothing.driver import Smoothing
 from tallygram.smoothing.methods import METHODS, Katz, Method
 
 
-def fit(counts: Counts, options: SmoothingOptions, held_out: Array | None = None) -> Smoothing:
+def fit(counts: Counts, options: SmoothingOptions, held_out: Array | None = None, is_quiet: bool = False) -> Smoothing:
     method = METHODS[options.smoothing]
     tunes = held_out is not None and bool(method.limits)
-    parameters = options.parameters(counts.order) or _estimate(counts, method, is_quiet=tunes)
+    parameters = options.parameters(counts.order) or _estimate(counts, method, is_quiet or tunes)
     smoothing = Smoothing(method, parameters, options.thresholds(counts.order))
     if held_out is None or not tunes:
         return smoothing

@@ -32,9 +32,9 @@ def note_unknown_words(rate: float, sample: Sequence[str], vocabulary: Container
         return 2 * sum(any(respell(word) in vocabulary for respell in respellings) for word in sample) > len(sample)
 
     if mends(str.lower, str.upper, str.title):
-        cause = "They differ from known words in case: train with --lowercase, or match the case of the training text."
+        cause = "They differ from known words in case: train with --lowercase, or match the training text."
     elif mends(lambda word: word.strip(string.punctuation + "“”‘’").lower()):
-        cause = "Punctuation is stuck to them: tokenise as the training text was, or train with --tokenizer words."
+        cause = "Punctuation is stuck to them: tokenise as in training, or train with --tokenizer words."
     else:
         cause = "The training text may be small, or differ in language or tokenising."
     note(

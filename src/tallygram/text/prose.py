@@ -1,7 +1,7 @@
 """The `words` tokenizer, for raw prose. Its abbreviations are English; its other rules suit most alphabets."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import regex
 
@@ -47,6 +47,8 @@ _BLANK_LINES = regex.compile(r"\n[^\S\n]*+\n\s*+")
 _HYPHEN_AT_WRAP = regex.compile(r"-(?<=\p{L}-)[^\S\n]*+\n[^\S\n]*+(?=\p{L})")
 _LAST_PARAGRAPH = regex.compile(rb"(?r)\n[ \t]*\n")
 _LAST_FULL_STOP = regex.compile(rb"(?r)[a-z]{7}[.!?][ \t]*\n(?=[A-Z])")
+_QUOTED = regex.compile(r'" ([^"]*) "')
+_SPACE_AT_PUNCTUATION = regex.compile(r" (?=[.,;:!?%)\]])|(?<=[(\[$]) ")
 _PLAIN = {"’": "'", "‘": "'", "ʼ": "'", "“": '"', "”": '"', "„": '"', "…": "...", "‐": "-", "‑": "-", "\xad": ""}
 
 
@@ -59,6 +61,14 @@ class _ProseTokens(Tokenizer):
 
 class ProseTokenizer(Tokenizer):
     """A blank line ends a paragraph, and any other line break is a space. Contractions stay whole."""
+
+    line_end = b"\n\n"
+
+    def one_a_line(self, chunk: bytes) -> bytes:
+        return self.segment(chunk, keep_lines=False)
+
+    def detokenize(self, tokens: Sequence[str]) -> str:
+        return _SPACE_AT_PUNCTUATION.sub("", _QUOTED.sub(r'"\1"', " ".join(tokens)))
 
     def regroup(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         held = b""
@@ -92,7 +102,7 @@ class ProseTokenizer(Tokenizer):
 
     def join_lines(self, lines: list[str], keep_lines: bool) -> bytes:
         joined = super().join_lines(lines, keep_lines)
-        return joined if keep_lines else joined.replace(b"\n", b"\n\n")
+        return joined if keep_lines else joined.replace(b"\n", self.line_end)
 
 
 def _paragraphs(text: str) -> list[str]:

@@ -43,12 +43,10 @@ def parse_record(line: bytes) -> dict[str, Any]:
     return record
 
 
-def text_of(record: dict[str, Any], field: str) -> str:
+def text_of(record: dict[str, Any], field: str, hint: str = "Choose with --field") -> str:
     """Half a surrogate pair, which crawled text often has, becomes a question mark."""
     if field not in record:
-        raise MalformedRecordError(
-            f"it has no field {field!r}, only {', '.join(list(record)[:9])}. Choose with --field"
-        )
+        raise MalformedRecordError(f"it has no field {field!r}, only {', '.join(list(record)[:9])}. {hint}")
     if not isinstance(text := record[field], str):
         raise MalformedRecordError(f"its field {field!r} is {json.dumps(text, default=str)[:40]}, not a string")
     return text if text.isascii() else text.encode("utf-8", "replace").decode()

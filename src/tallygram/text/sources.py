@@ -74,6 +74,9 @@ class TextSource:
                 yield chunk
                 advance(len(chunk))
 
+    def keep(self) -> "KeptText":
+        return KeptText(list(self.chunks("Reading")), self.tokenizer, self.name)
+
     def _progress(self, task: str) -> AbstractContextManager[Any]:
         is_plain = all(os.path.isfile(path) and Path(path).suffix not in files.COMPRESSIONS for path in self.paths)
         return progress(task, sum(map(os.path.getsize, self.paths)) if is_plain else None, "B")
@@ -106,6 +109,21 @@ class TextSource:
             raise TallygramError(f"A sentence holds {error.object[error.start]!a}, half a character.") from None
         kinds = sorted({type(item).__name__ for item in batch})
         raise TallygramError(f"Sentences must be all strings or all lists of strings; got {', '.join(kinds)}.")
+
+
+class KeptText(TextSource):
+    """Text held in memory, to be read many times."""
+
+    def __init__(self, kept: list[bytes], tokenizer: Tokenizer, name: str) -> None:
+        super().__init__([], tokenizer, ReadOptions())
+        self.kept, self._name = kept, name
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def chunks(self, task: str, keep_lines: bool = False) -> Iterator[bytes]:
+        return iter(self.kept)
 
 
 def files_at(path: object) -> list[PathLike]:

@@ -28,6 +28,7 @@ class Tokenizer:
 
     separators = _ASCII_SEPARATORS + _UNICODE_SPACES
     splits_words = True
+    line_end = b"\n"
     breaks_lines_at_cr = True
     definition = b""  # The file that a subword tokenizer came from.
 
@@ -38,6 +39,10 @@ class Tokenizer:
     def regroup(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Cut a file's text afresh, so that no sentence spans two chunks."""
         return iter(chunks)
+
+    def one_a_line(self, chunk: bytes) -> bytes:
+        """The text, untokenised, with each sentence on a line. `line_end` parts such lines when they are read back."""
+        return chunk
 
     def segment(self, lines: bytes, keep_lines: bool) -> bytes:
         """Part sentences by line feeds or, to `keep_lines` as they are, by SENTENCE_BREAK."""

@@ -1,0 +1,1 @@
+"""Judging models: splitting data, comparing a grid of models, rescoring, and the report."""

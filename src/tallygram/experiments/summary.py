@@ -1,0 +1,89 @@
+"""A comparison as tables and sentences, which the terminal and the report share."""
+
+import math
+import textwrap
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from tabulate import tabulate
+
+if TYPE_CHECKING:
+    from tallygram.experiments.comparison import Cell, Comparison
+
+HEADERS = ["n", "smoothing", "perplexity", "95% interval", "top 1", "top 5", "vs above"]
+LEGEND = (
+    "Top 1 and top 5 are next-word accuracy. The last column says whether a row's perplexity differs significantly "
+    "from that of the row above (paired bootstrap over sentences, p < 0.05)."
+)
+_SIGNIFICANT = 0.05
+
+
+def figure(value: float | None) -> str:
+    return "none" if value is None else "inf" if math.isinf(value) else f"{value:,.{1 if value >= 100 else 3}f}"
+
+
+def row(cell: "Cell") -> list[str]:
+    interval, p = cell.result.perplexity_interval, cell.p_value_vs_previous
+    verdict = "" if p is None else "worse" if p < _SIGNIFICANT else "tied"
+    accuracies = [f"{share:.1%}" for share in (cell.top1_accuracy, cell.top5_accuracy)]
+    return [
+        str(cell.order),
+        cell.smoothing,
+        figure(cell.result.perplexity),
+        "-".join(map(figure, interval or [])),
+        *accuracies,
+        verdict,
+    ]
+
+
+def coverage(cells: list["Cell"]) -> list[float]:
+    """For each order, the share of test tokens that end an n-gram seen in training."""
+    result = max(cells, key=lambda cell: cell.order).result
+    shares = list(accumulate(reversed(result.matched_orders)))[::-1]
+    return [1 - result.oov / result.tokens, *shares[1:]]
+
+
+def about_test(cells: list["Cell"]) -> str:
+    result = cells[0].result
+    seen = ", ".join(f"{share:.1%} of {n}-grams" for n, share in enumerate(coverage(cells), 1))
+    return (
+        f"{result.sentences:,} sentences, {result.tokens:,} tokens, OOV rate {result.oov_rate:.2%}. "
+        f"Seen in training: {seen}, {cells[0].sentences_in_training:.1%} of whole sentences."
+    )
+
+
+def matrix(comparison: "Comparison") -> tuple[str, list[list[float]]]:
+    """One kind of model, the best overall, and its perplexity for each corpus (rows) on each test set."""
+    losses: dict[tuple[int, str], float] = {}
+    for cell in comparison.cells:
+        losses[cell.order, cell.smoothing] = losses.get((cell.order, cell.smoothing), 0) + math.log(cell.rank)
+    order, method = min(losses, key=losses.__getitem__)
+    chosen = {
+        (cell.corpus, cell.test): cell.rank
+        for cell in comparison.cells
+        if (cell.order, cell.smoothing) == (order, method)
+    }
+    values = [[chosen[domain.name, test] for test in comparison.tests] for domain in comparison.domains]
+    return f"order {order}, {method}", values
+
+
+def main_groups(comparison: "Comparison") -> list[list["Cell"]]:
+    """Where each corpus has a test set of its own, the others appear only in the matrix."""
+    groups = list(comparison.groups())
+    return [cells for cells in groups if cells[0].corpus == cells[0].test] or groups
+
+
+def as_text(comparison: "Comparison") -> str:
+    parts = [textwrap.fill(" ".join(comparison.method_notes), 80)]
+    for cells in main_groups(comparison):
+        parts.append(textwrap.fill(f"Trained on {cells[0].corpus}, tested on {cells[0].test}: {about_test(cells)}", 80))
+        aligned = ["right", "left", *["right"] * 4, "left"]
+        parts.append(tabulate([HEADERS, *map(row, cells)], tablefmt="plain", disable_numparse=True, colalign=aligned))
+    parts.append(textwrap.fill(LEGEND, 80))
+    if len(comparison.domains) > 1:
+        model, values = matrix(comparison)
+        rows = [[domain.name, *map(figure, own)] for domain, own in zip(comparison.domains, values, strict=True)]
+        aligned = ["left", *["right"] * len(comparison.tests)]
+        parts.append(f"Perplexity of each corpus's model ({model}) on each test set:")
+        parts.append(tabulate(rows, ["trained on", *comparison.tests], disable_numparse=True, colalign=aligned))
+    return "\n\n".join(parts)

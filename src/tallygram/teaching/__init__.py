@@ -1,0 +1,1 @@
+"""Worked solutions, tables and diagrams: from a corpus, an exercise's numbers, or a trained model."""

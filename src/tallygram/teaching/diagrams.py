@@ -1,0 +1,142 @@
+"""A model as a transition diagram: a node for each context, and an arrow for each word seen after it."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tallygram.errors import TallygramError
+from tallygram.runtime.notes import note
+from tallygram.teaching.notation import Number, decimal, number
+from tallygram.teaching.query import spelled
+from tallygram.teaching.rendering import PLAIN, Showable, printable
+from tallygram.teaching.subject import Ngram, Subject
+
+MAX_ARROWS = 2000
+_WHOLE_WORDS, _WHOLE_ARROWS = 60, 200
+_PICTURES = ("svg", "png", "pdf")
+
+
+@dataclass(frozen=True)
+class Arrow:
+    source: Ngram
+    target: Ngram
+    value: Number
+
+
+@dataclass(repr=False)
+class Diagram(Showable):
+    arrows: list[Arrow]
+    value_name: str
+    as_fractions: bool
+
+    formats = ("dot", "mermaid", "markdown", "json", *_PICTURES)
+
+    @property
+    def _nodes(self) -> dict[Ngram, str]:
+        ends = dict.fromkeys(end for arrow in self.arrows for end in (arrow.source, arrow.target))
+        return {node: f"n{place}" for place, node in enumerate(ends)}
+
+    def as_dict(self) -> dict[str, Any]:
+        edges = [
+            {"from": " ".join(a.source), "to": " ".join(a.target), self.value_name: float(a.value)} for a in self.arrows
+        ]
+        return {"nodes": [" ".join(node) for node in self._nodes], "edges": edges}
+
+    def _label(self, arrow: Arrow) -> str:
+        return PLAIN.write(number(arrow.value)) if self.as_fractions else decimal(arrow.value, 2)
+
+    def _dot(self) -> Iterator[str]:
+        nodes = self._nodes
+        yield 'digraph {\n  rankdir=LR\n  edge [fontname="Helvetica", fontsize=11, color="#51606f"]'
+        yield '  node [fontname="Helvetica", shape=box, style="rounded,filled", fillcolor="#e8f0fa", color="#51606f"]'
+        for node, name in nodes.items():
+            text = _text(node).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+            marker = ', fillcolor="#f6e7c8"' * (node[-1:] in (("<s>",), ("</s>",)))
+            yield f'  {name} [label="{text}"{marker}]'
+        for arrow in self.arrows:
+            style = f'label="{self._label(arrow)}", penwidth={0.7 + 2 * min(float(arrow.value), 1):.1f}'
+            yield f"  {nodes[arrow.source]} -> {nodes[arrow.target]} [{style}]"
+        yield "}"
+
+    def _mermaid(self) -> Iterator[str]:
+        nodes = self._nodes
+        yield "flowchart LR"
+        for node, name in nodes.items():
+            text = "".join(c if c.isalnum() or c == " " or not c.isascii() else f"#{ord(c)};" for c in _text(node))
+            yield f'  {name}("{text}")'
+        for arrow in self.arrows:
+            yield f'  {nodes[arrow.source]} -->|"{self._label(arrow)}"| {nodes[arrow.target]}'
+
+    def _render(self, format: str) -> str | bytes:
+        if format in ("mermaid", "markdown"):
+            return "\n".join(self._mermaid() if format == "mermaid" else ["```mermaid", *self._mermaid(), "```"])
+        source = "\n".join(self._dot())
+        if format == "dot":
+            return source
+        if not (program := shutil.which("dot")):
+            raise TallygramError(
+                f"{format.upper()} needs Graphviz: apt-get install graphviz, brew install graphviz, or see "
+                "graphviz.org. DOT (.dot) and Mermaid (.mmd) need nothing."
+            )
+        options = [f"-T{format}", *["-Gdpi=144"] * (format == "png")]
+        drawn = subprocess.run([program, *options], input=source.encode(), capture_output=True)
+        if drawn.returncode:
+            raise TallygramError(f"Graphviz failed: {drawn.stderr.decode(errors='replace')[:300]}")
+        return drawn.stdout.decode() if format == "svg" else drawn.stdout
+
+    def _repr_html_(self) -> None:
+        return None
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str | bytes]:
+        """JupyterLab draws Mermaid itself."""
+        return (
+            {"image/svg+xml": self.render("svg")} if shutil.which("dot") else {"text/markdown": self.render("markdown")}
+        )
+
+
+def _text(node: Ngram) -> str:
+    return " ".join(map(printable, node)) or "(any)"
+
+
+def make_diagram(subject: Subject, start: str | None, top: int, depth: int, fractions: bool) -> Diagram:
+    if min(top, depth) < 1:
+        raise TallygramError("--top and --depth must be at least 1.")
+    arrows = None
+    if start is None and len(words := subject.likeliest_words(_WHOLE_WORDS + 1)) <= _WHOLE_WORDS:
+        has_start = subject.order > 1 and subject.occurs(("<s>",))
+        openers = ["<s>"] * has_start + words * (subject.order == 2 or not has_start)
+        starts: list[Ngram] = [(word,) for word in openers]
+        arrows = _walk(subject, [()] if subject.order == 1 else starts, _WHOLE_WORDS, _WHOLE_ARROWS, _WHOLE_ARROWS)
+    if arrows is None:
+        if start is None:
+            start = "<s>" if subject.occurs(("<s>",)) else subject.likeliest_words(1)[0]
+            note(f"The whole model is too large to draw. These are the likeliest paths from {start}; see --start.")
+        context = tuple(spelled(word, subject.tokenizer) for word in start.split())
+        arrows = _walk(subject, [context[max(len(context) - subject.order + 1, 0) :]], top, depth, MAX_ARROWS)
+        if arrows is None:
+            raise TallygramError(f"That would draw over {MAX_ARROWS:,} arrows. Lower --top or --depth.")
+    if not arrows:
+        raise TallygramError(
+            f"Nothing was seen after {start!r}, so there is nothing to draw. Check its spelling and case."
+        )
+    return Diagram(arrows, "probability" if subject.symbol == "P" else "score", fractions)
+
+
+def _walk(subject: Subject, frontier: list[Ngram], top: int, depth: int, limit: int) -> list[Arrow] | None:
+    """The likeliest arrows out of each node, breadth first. None if there are more than `limit`."""
+    arrows, visited = [], set(frontier)
+    for _ in range(depth if subject.order > 1 else 1):
+        reached = []
+        for context in frontier:
+            for word in subject.followers(context, top):
+                target = (*context, word)[-max(subject.order - 1, 1) :]
+                arrows.append(Arrow(context, target, subject.factor(word, context).value))
+                reached += [target] * (target not in visited and word != "</s>")
+                visited.add(target)
+            if len(arrows) > limit:
+                return None
+        if not (frontier := reached):
+            break
+    return arrows
