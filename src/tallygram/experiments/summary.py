@@ -84,6 +84,6 @@ def as_text(comparison: "Comparison") -> str:
         model, values = matrix(comparison)
         rows = [[domain.name, *map(figure, own)] for domain, own in zip(comparison.domains, values, strict=True)]
         aligned = ["left", *["right"] * len(comparison.tests)]
-        parts.append(f"Perplexity of each corpus's model ({model}) on each test set:")
+        parts.append(f"Perplexity on each test set ({model}):")
         parts.append(tabulate(rows, ["trained on", *comparison.tests], disable_numparse=True, colalign=aligned))
     return "\n\n".join(parts)

@@ -147,7 +147,7 @@ def _tex_subscript(found: re.Match[str]) -> str:
 class _LatexMath(Latex):
     def own(self, text: str) -> str:
         text = re.sub(r"(?<=\d)e(-\d+)", r" × 10^(\1)", text)
-        text = super().own(re.sub(r"[A-Za-z]{3,}", r"\\mathrm(\g<0>)", text)).replace(r" \ensuremath{|} ", r" \mid ")
+        text = super().own(re.sub(r"[A-Za-z]{3,}", r"\\mathrm(\g<0>)", text)).replace(r" \ensuremath{|} ", r"\,|\,")
         return re.sub(r"(\\mathrm|\^)\((.*?)\)", r"\1{\2}", text)
 
     def over(self, top: Piece, bottom: Piece) -> str:
