@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tallygram.counted import NgramCounts, count
+    from tallygram.editing.operations import mix, prune
     from tallygram.errors import TallygramError
     from tallygram.experiments.comparison import compare
     from tallygram.experiments.rescoring import rescore
@@ -25,6 +26,8 @@ __all__ = [
     "explain",
     "graph",
     "load",
+    "mix",
+    "prune",
     "rescore",
     "split",
     "table",
@@ -44,6 +47,8 @@ _HOMES = {
     "compare": "experiments.comparison",
     "rescore": "experiments.rescoring",
     "split": "experiments.splitting",
+    "mix": "editing.operations",
+    "prune": "editing.operations",
     "load": "model",
     "train": "training",
 }

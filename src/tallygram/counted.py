@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from tallygram.errors import TallygramError
 from tallygram.formats.counts_files import is_native_counts, read_counts, write_counts
 from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
+from tallygram.kernels.sentences import NO_CONTEXT
 from tallygram.kernels.words import END, START, UNKNOWN
 from tallygram.ngrams.counting import count_levels
 from tallygram.ngrams.counts import CountLevel, Counts, add_continuations, merge_counts, without_markers
@@ -23,7 +25,7 @@ from tallygram.runtime.notes import note
 from tallygram.runtime.parallel import using_threads
 from tallygram.text import advice
 from tallygram.text.choice import describe_difference, make_tokenizer, settle_tokenizer
-from tallygram.text.corpus import Corpus, read_corpus
+from tallygram.text.corpus import Corpus, hold_out, read_corpus
 from tallygram.text.selection import choose_vocabulary, read_word_list
 from tallygram.text.sources import Source, TextSource
 from tallygram.text.tokenizers import Tokenizer
@@ -87,6 +89,7 @@ class Inputs:
     order: int
     reading: ReadOptions
     chose_tokenizer: bool
+    _word_list: Vocabulary | None = None
 
     @classmethod
     def open(cls, source: Source | NgramCounts | None, counts: CountsSource, keywords: Keywords) -> "Inputs":
@@ -112,13 +115,45 @@ class Inputs:
         earlier = [_with_order(counts, order, name) for name, counts in named]
         return cls(text, earlier, tokenizer, order, reading, "tokenizer" in given or bool(named))
 
+    @cached_property
+    def _corpus(self) -> Corpus | None:
+        if (text := self.text) is None:
+            return None
+        corpus = read_corpus(text, None if self.chose_tokenizer or text.is_split else advice.note_if_raw_prose)
+        sentences = int(corpus.frequencies[START])
+        advice.note_if_unsplit(sentences, len(corpus.tokens) - 2 * sentences, self.tokenizer.splits_words)
+        return corpus
+
     def count(self, rules: VocabularyOptions) -> Counts:
-        """All the counts, with the words that the rules leave out counted as <unk>."""
-        listed = None if rules.vocab is None else read_word_list(rules.vocab, self.tokenizer, self.reading.encoding)
+        """All the counts, with the words that the rules leave out counted as <unk>. It uses the text up."""
+        return self._count(self._listed(rules), self._corpus, rules)
+
+    def count_holding_out(self, rules: VocabularyOptions) -> tuple[Counts | None, Array]:
+        """The counts of most of the text, and the tokens of the rest. It leaves the text whole for `count`."""
+        listed = self._listed(rules)
+        if self._corpus is None:
+            return None, nothing()
+        rest, held_out = hold_out(self._corpus)
+        numbers = self._corpus.vocabulary
+        counts = self._count(listed, rest, rules)
+        add_continuations(counts)
+        held_out = counts.vocabulary.numbers_of(numbers)[held_out]
+        if self.tokenizer.options.no_markers:
+            held_out = np.where(held_out == START, NO_CONTEXT, held_out)[held_out != END]
+        return counts, held_out
+
+    def _listed(self, rules: VocabularyOptions) -> Vocabulary | None:
         if rules.unk_first and self.earlier:
             raise TallygramError("--unk-first needs the text, since counts do not say which occurrence came first.")
-        parts = list(self.earlier)
-        corpus = None if self.text is None else self._read(self.text, rules.unk_first)
+        if rules.vocab is not None and self._word_list is None:
+            self._word_list = read_word_list(rules.vocab, self.tokenizer, self.reading.encoding)
+        return self._word_list
+
+    def _count(self, listed: Vocabulary | None, corpus: Corpus | None, rules: VocabularyOptions) -> Counts:
+        parts = [part.truncated(part.order) for part in self.earlier]
+        if corpus is not None and rules.unk_first:
+            arrays.replace_first_occurrences(corpus.tokens, np.arange(corpus.vocabulary.size) < FIRST_ORDINARY, UNKNOWN)
+            corpus = Corpus(corpus.vocabulary, corpus.tokens)
         seen, frequencies = _word_frequencies(corpus, parts)
         vocabulary = choose_vocabulary(seen, frequencies, listed, rules)
         if corpus is not None:
@@ -137,16 +172,6 @@ class Inputs:
         counts = self.count(rules)
         add_continuations(counts)
         return counts
-
-    def _read(self, text: TextSource, unk_first: bool) -> Corpus:
-        corpus = read_corpus(text, None if self.chose_tokenizer or text.is_split else advice.note_if_raw_prose)
-        sentences = int(corpus.frequencies[START])
-        advice.note_if_unsplit(sentences, len(corpus.tokens) - 2 * sentences, self.tokenizer.splits_words)
-        if unk_first:
-            is_seen = np.arange(corpus.vocabulary.size) < FIRST_ORDINARY
-            arrays.replace_first_occurrences(corpus.tokens, is_seen, UNKNOWN)
-            corpus = Corpus(corpus.vocabulary, corpus.tokens)
-        return corpus
 
 
 def _open_counts(file: PathLike | NgramCounts, given: dict[str, Any], reading: ReadOptions) -> tuple[str, Counts]:

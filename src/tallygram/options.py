@@ -15,6 +15,7 @@ from tallygram.errors import TallygramError
 from tallygram.runtime.files import PathLike
 
 MAX_ORDER = 255
+LEARNED = "learned"
 
 Group = TypeVar("Group")
 
@@ -110,7 +111,7 @@ _PARAMETERS: dict[str, tuple[str, list[float]]] = {
     "jelinek-mercer": ("lambdas", [1]),
     "stupid-backoff": ("alpha", [1]),
 }
-METHOD_NAMES = ("mle", "laplace", "katz", "witten-bell", *_PARAMETERS)
+METHOD_NAMES = ("mle", "laplace", "katz", "witten-bell", *_PARAMETERS, LEARNED)
 
 
 def listed(value: Any) -> list[str]:
@@ -141,8 +142,13 @@ class SmoothingOptions:
     alpha: Numbers | None = option(None, "Stupid backoff's factor.  [default: 0.4]", "A")
     dev: Any = option(None, "Tune the method's parameters on this held-out text.", "FILE")
     cutoffs: Numbers | None = option(None, "For each order, drop n-grams seen at most this often.", "0,1,1")
+    size: int | None = option(
+        None, "Prune to at most this many n-grams. Makes learned the default method.", "NGRAMS", int
+    )
 
     def __post_init__(self) -> None:
+        require_positive(self, "size")
+        require(not self.size or self.smoothing != "stupid-backoff", "--size weighs probabilities. Use --cutoffs here.")
         close = difflib.get_close_matches(str(self.smoothing), METHOD_NAMES, n=1)
         hint = f"Did you mean {close[0]}? " if close else ""
         choices = ", ".join(METHOD_NAMES)

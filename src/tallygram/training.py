@@ -1,6 +1,7 @@
 """Training: text or counts, to counts over a chosen vocabulary, to a model."""
 
-from typing import Any
+import dataclasses
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,16 +12,17 @@ from tallygram.kernels.words import START
 from tallygram.model import Model
 from tallygram.ngrams.backoff import Backoff
 from tallygram.ngrams.counts import Counts
-from tallygram.options import Keywords, SmoothingOptions, ThreadOptions, VocabularyOptions
+from tallygram.options import LEARNED, Keywords, SmoothingOptions, ThreadOptions, VocabularyOptions
 from tallygram.runtime.notes import note
 from tallygram.runtime.parallel import using_threads
 from tallygram.smoothing.driver import estimate
 from tallygram.smoothing.fitting import fit
 from tallygram.smoothing.methods import METHODS
-from tallygram.text.corpus import read_tokens
+from tallygram.text.corpus import held_out_tokens
 from tallygram.text.sources import Source, TextSource
 
-MAX_HELD_OUT_TOKENS = 250_000  # More would take longer, and move the parameters only in their third digit.
+if TYPE_CHECKING:
+    from tallygram.smoothing.network import Network
 
 
 def train(source: Source | NgramCounts | None = None, *, counts: CountsSource = (), **options: Any) -> Model:
@@ -29,20 +31,40 @@ def train(source: Source | NgramCounts | None = None, *, counts: CountsSource = 
     The options are those of `tallygram train`, as keywords: order=5, smoothing="katz", min_count=2, and so on.
     """
     keywords = Keywords(options, *COUNTING_OPTIONS, SmoothingOptions, VocabularyOptions)
-    smoothing = keywords[SmoothingOptions]
     with using_threads(keywords[ThreadOptions].threads):
-        inputs = Inputs.open(source, counts, keywords)
-        smoothing.check(inputs.order)
-        dev = held_out_source(smoothing, inputs)
-        counted = inputs.count_for_training(keywords[VocabularyOptions])
-        del inputs
-        held_out = None if dev is None else held_out_tokens(dev, counted)
-        return Model(smooth(counted, smoothing, held_out, release=True))
+        inputs, smoothing = Inputs.open(source, counts, keywords), keywords[SmoothingOptions]
+        # Learned discounts make up for much of what pruning takes, so they are the default with a size.
+        is_open_choice = smoothing.size and not keywords.given(SmoothingOptions).keys() & {"smoothing", "discount"}
+        if is_open_choice and (inputs.text is not None or smoothing.dev is not None):
+            smoothing = dataclasses.replace(smoothing, smoothing=LEARNED)
+        return Model(train_on(inputs, smoothing, keywords[VocabularyOptions]))
+
+
+def train_on(inputs: Inputs, options: SmoothingOptions, rules: VocabularyOptions) -> Backoff:
+    options.check(inputs.order)
+    dev, network = held_out_source(options, inputs), None
+    if options.smoothing == LEARNED and dev is None:
+        network = _learn(*inputs.count_holding_out(rules), options)
+    counts = inputs.count_for_training(rules)
+    held_out = None if dev is None else held_out_tokens(dev, counts.vocabulary)
+    before = (
+        [counts.vocabulary.size - len(counts.vocabulary.absent), *NgramCounts(counts).ngrams[1:]]
+        if options.cutoffs
+        else []
+    )
+    model = smooth(counts, options, held_out, network, is_only_use=True)
+    if options.thresholds(model.order):
+        pairs = enumerate(zip(model.ngrams, before, strict=True), 1)
+        shares = [f"{kept:,} of {whole:,} {n}-grams ({kept / whole:.0%})" for n, (kept, whole) in pairs if whole]
+        note(f"The cutoffs kept {', '.join(shares)}.")
+    return model
 
 
 def held_out_source(options: SmoothingOptions, inputs: Inputs) -> TextSource | None:
     """Opened before counting, so that a wrong name is found at once."""
     if options.dev is None:
+        if options.smoothing == LEARNED and inputs.text is None:
+            raise TallygramError("--smoothing learned needs text to learn from, and counts hold none. Give --dev FILE.")
         return None
     if not METHODS[options.smoothing].limits:
         note(f"{options.smoothing} has nothing to tune, so --dev is not used.")
@@ -50,25 +72,43 @@ def held_out_source(options: SmoothingOptions, inputs: Inputs) -> TextSource | N
     return TextSource(options.dev, inputs.tokenizer, inputs.reading).refuse_bare_words(options.dev)
 
 
-def held_out_tokens(source: TextSource, counts: Counts) -> Array:
-    """The tokens to tune on: every sentence, or evenly spaced ones if there are very many."""
-    tokens = read_tokens(source, counts.vocabulary)
-    if not np.any(tokens > START):
-        raise TallygramError(f"There is nothing to tune on: {source.name} holds no words.")
-    stride = -(-len(tokens) // MAX_HELD_OUT_TOKENS)
-    return tokens[(np.cumsum(tokens <= START) - 1) % stride == 0]
+def _sized(counts: Counts, options: SmoothingOptions) -> Counts:
+    if options.size is None:
+        return counts
+    from tallygram.editing.sizing import with_size
+
+    return with_size(counts, options, options.size)
 
 
-def smooth(counts: Counts, options: SmoothingOptions, held_out: Array | None, release: bool = False) -> Backoff:
-    smoothing = fit(counts, options, held_out)
-    before = NgramCounts(counts).ngrams if any(smoothing.cutoffs) else []
-    model = estimate(counts, smoothing, release)
-    if before:
-        before[0] = counts.vocabulary.size - len(counts.vocabulary.absent)
-        shares = [
-            f"{kept:,} of {whole:,} {n}-grams ({kept / whole:.0%})"
-            for n, (kept, whole) in enumerate(zip(model.ngrams, before, strict=True), 1)
-            if whole
-        ]
-        note(f"The cutoffs kept {', '.join(shares)}.")
+def _learn(counts: Counts | None, held_out: Array, options: SmoothingOptions) -> "Network | None":
+    from tallygram.smoothing.learned import learn
+
+    if counts is None or not np.any(held_out > START):
+        return None
+    counts = _sized(counts, options)
+    return learn(counts, fit(counts, options, is_quiet=True), held_out)
+
+
+def smooth(
+    counts: Counts,
+    options: SmoothingOptions,
+    held_out: Array | None,
+    network: "Network | None" = None,
+    is_only_use: bool = False,
+) -> Backoff:
+    """If this is the counts' only use, they are freed on the way, and the user hears of any fallback."""
+    counts = _sized(counts, options)
+    if options.smoothing != LEARNED:
+        model = estimate(counts, fit(counts, options, held_out, is_quiet=not is_only_use), release=is_only_use)
+    else:
+        from tallygram.smoothing.learned import estimate_learned, learn
+
+        plain = fit(counts, options, is_quiet=not is_only_use)
+        if network := network if held_out is None else learn(counts, plain, held_out):
+            model = dataclasses.replace(estimate_learned(counts, plain, network), smoothing=LEARNED)
+        else:
+            if is_only_use:
+                note("There is too little text to learn better discounts from, so this model is modified Kneser-Ney.")
+            model = estimate(counts, plain, release=is_only_use)
+    model.parameters |= {} if options.size is None else {"size": options.size}
     return model

@@ -17,7 +17,7 @@ from tallygram.options import (
     flag_name,
 )
 from tallygram.runtime.files import check_output
-from tallygram.runtime.notes import counted, logger
+from tallygram.runtime.notes import counted, logger, note
 from tallygram.runtime.strict_json import to_json
 
 MODEL_OUTPUT = "Where to write the model: .arpa (also .arpa.gz) for ARPA, and otherwise native (.tgm)."
@@ -69,6 +69,36 @@ def convert(model: str, output: str, **options: Any) -> None:
 
 
 @click.command()
+@click.argument("models", nargs=-1, required=True)
+@flags.output("MODEL", MODEL_OUTPUT)
+@click.option("--weights", metavar="0.7,0.3", help="Each model's share.")
+@click.option("--dev", metavar="FILE", help="Tune the weights on this text.")
+@flags.flags(TextOptions, ReadOptions, ThreadOptions)
+def mix(models: tuple[str, ...], output: str, **options: Any) -> None:
+    """Interpolate models into one."""
+    check_output(output, [*models, options["dev"], options["tokenizer"]])
+    mixed = tallygram.mix(models, **options)
+    if options["dev"]:
+        note(f"The tuned weights are {','.join(f'{share:.4f}' for share in mixed.backoff.parameters['weights'])}.")
+    save(mixed, output, options["threads"])
+
+
+@click.command()
+@click.argument("model")
+@flags.output("MODEL", MODEL_OUTPUT)
+@click.option("--size", type=int, metavar="NGRAMS", help="Keep at most this many n-grams.")
+@click.option("--threshold", type=float, metavar="T", help="Drop n-grams worth less than this share of perplexity.")
+@flags.flags(TextOptions, ThreadOptions)
+def prune(model: str, output: str, **options: Any) -> None:
+    """Make a model smaller, by relative entropy.
+
+    If you have the text or its counts, train --size gives a better model of the same size.
+    """
+    check_output(output, [model, options["tokenizer"]])
+    save(tallygram.prune(model, **options), output, options["threads"])
+
+
+@click.command()
 @click.argument("model")
 @flags.as_json
 @flags.flags(TextOptions, ThreadOptions)
@@ -88,7 +118,7 @@ def info(model: str, as_json: bool, **options: Any) -> None:
     ]
     width = len(f"{max(about['ngrams']):,}")
     by_order = {
-        name: value for name, value in about["parameters"].items() if isinstance(value, list) and name != "cutoffs"
+        name: value for name, value in about["parameters"].items() if name in ("discounts", "lambdas", "ratios")
     }
     facts += [(name, _numbers(value)) for name, value in about["parameters"].items() if name not in by_order]
     for n, ngrams in enumerate(about["ngrams"], 1):

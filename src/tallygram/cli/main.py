@@ -19,6 +19,7 @@ _COMMANDS = [
     *(building.train, scoring.evaluate, scoring.score, building.info, building.convert, building.count),
     *(teaching.explain, teaching.table, teaching.graph),
     *(predicting.predict, predicting.generate, experiments.split, experiments.compare, experiments.rescore),
+    *(building.mix, building.prune),
 ]
 
 

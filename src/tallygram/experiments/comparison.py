@@ -16,6 +16,7 @@ from tallygram.kernels.jit import Array
 from tallygram.model import Model
 from tallygram.ngrams.counts import Counts
 from tallygram.options import (
+    LEARNED,
     Keywords,
     OrderOptions,
     ReadOptions,
@@ -31,14 +32,12 @@ from tallygram.querying.evaluation import Evaluation, evaluate
 from tallygram.runtime import files
 from tallygram.runtime.notes import note, progress
 from tallygram.runtime.parallel import using_threads
-from tallygram.smoothing.driver import estimate
-from tallygram.smoothing.fitting import fit
 from tallygram.smoothing.methods import METHODS
 from tallygram.text import advice
 from tallygram.text.choice import make_tokenizer
-from tallygram.text.corpus import read_tokens
+from tallygram.text.corpus import held_out_tokens, read_tokens
 from tallygram.text.sources import KeptText, Source, TextSource
-from tallygram.training import held_out_tokens
+from tallygram.training import smooth
 
 USUAL_METHODS = ("mle", "laplace", "add-k", "katz", "witten-bell", "kneser-ney", "modified-kneser-ney")
 
@@ -75,8 +74,7 @@ class Domain:
     held_out: Array | None
 
     def model(self, order: int, method: str, counts: Counts | None = None) -> Model:
-        counts = (counts or self.counts).truncated(order)
-        return Model(estimate(counts, fit(counts, SmoothingOptions(method), self.held_out, is_quiet=True)))
+        return Model(smooth((counts or self.counts).truncated(order), SmoothingOptions(method), self.held_out))
 
 
 @dataclass(repr=False)
@@ -158,6 +156,7 @@ def compare(
     grid_orders = sorted({OrderOptions(int(order)).order for order in listed(orders)})
     methods = [SmoothingOptions(method).smoothing for method in dict.fromkeys(listed(smoothing) or [""])]
     check_dealing(seed, block)
+    require(tune or LEARNED not in methods, "Learned smoothing is nothing but tuning, so leave --no-tune out.")
     tokenizer, rules = make_tokenizer(keywords[TextOptions]), keywords[VocabularyOptions]
     tune = tune and any(METHODS[method].limits for method in methods)
 
@@ -188,7 +187,7 @@ def compare(
         domains = []
         for name, text in corpora.items():
             counts, own = count_text(text, grid_orders[-1], rules), devs.get(name)
-            domains.append(Domain(name, text, counts, None if own is None else held_out_tokens(own, counts)))
+            domains.append(Domain(name, text, counts, None if own is None else held_out_tokens(own, counts.vocabulary)))
         notes.append(f"All models have one vocabulary, of {len(domains[0].counts.vocabulary):,} words.")
         cells = [cell for domain in domains for cell in _cells(domain, tests, grid_orders, methods)]
         comparison = Comparison(cells, domains, tests, notes)

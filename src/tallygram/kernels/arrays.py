@@ -72,3 +72,12 @@ def replace_first_occurrences(values: Array, is_seen: Array, replacement: int) -
         if not is_seen[values[i]]:
             is_seen[values[i]] = True
             values[i] = replacement
+
+
+@kernel
+def raise_to(places: Array, values: Array, out: Array) -> None:
+    """out[places[i]] = max(out[places[i]], values[i])"""
+    last = len(places) - 1
+    for i in range(len(places)):
+        prefetch(out, places[min(i + AHEAD, last)])
+        out[np.uint32(places[i])] = max(out[np.uint32(places[i])], values[i])

@@ -4,7 +4,7 @@ import numpy as np
 
 from tallygram.kernels.arrays import AHEAD
 from tallygram.kernels.jit import Array, inline, kernel
-from tallygram.kernels.machine import copy16, first_difference, prefetch, select
+from tallygram.kernels.machine import copy16, first_difference, prefetch, select, stack_array
 
 MISSING = -1
 MIN_WIDTH = 4  # Rows are moved and compared four words at a time. A table has this many words to spare at its end.
@@ -66,3 +66,40 @@ def match_rows(table: Array, width: int, shorter: Array, shorter_width: int, n: 
         i += difference <= 0
     for rest in range(i, len(matches)):
         matches[rest] = MISSING
+
+
+_SEARCHES = 128
+
+
+@kernel
+def find_children(first_child: Array, words: Array, parents: Array, wanted: Array, found: Array) -> bool:
+    """Each parent's child with the wanted word. Returns whether all are there.
+
+    Many binary searches advance in step, each prefetching its next probe, so that their cache misses overlap.
+    """
+    sizes, active = stack_array(_SEARCHES, np.int64), stack_array(_SEARCHES, np.uint16)
+    all_there = True
+    for start in range(0, len(parents), _SEARCHES):
+        own, nodes, sought = parents[start : start + _SEARCHES], found[start : start + _SEARCHES], wanted[start:]
+        for i in range(len(own)):
+            prefetch(first_child, parents[min(start + _SEARCHES + i, len(parents) - 1)])
+            nodes[i], active[i] = first_child[own[i]], i
+            sizes[i] = first_child[own[i] + 1] - nodes[i]
+            if sizes[i] == 0:
+                return False
+            prefetch(words, nodes[i] + (sizes[i] >> 1))
+        searching = len(own)
+        while searching:
+            still = 0
+            for k in range(searching):
+                i = active[k]
+                half = sizes[i] >> 1
+                nodes[i] += select(words[np.uint64(nodes[i] + half)] <= sought[i], half, 0)
+                sizes[i] -= half
+                prefetch(words, nodes[i] + (sizes[i] >> 1))
+                active[still] = i
+                still += sizes[i] > 1
+            searching = still
+        for i in range(len(own)):
+            all_there &= words[nodes[i]] == sought[i]
+    return all_there

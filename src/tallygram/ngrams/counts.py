@@ -24,6 +24,7 @@ class CountLevel(Level):
     counts: Column
     suffixes: Column  # The node, one level down, of the n-gram less its first word. Empty at level 1.
     continuations: Column  # How many distinct words were seen to the left. Empty at the top order.
+    dropped: Column | None = None  # Which n-grams pruning has chosen to leave out of the model.
 
 
 @dataclass

@@ -23,6 +23,8 @@ class Block:
     owners: Array  # Each n-gram's context.
     contexts: int
     dropped: Array | None = None  # Which n-grams the model will not store.
+    nodes: Any = None  # Where the n-grams and the contexts are in their levels, for learned smoothing to look further.
+    parents: Any = None
 
     def total(self, values: Array) -> Array:
         """Sum over each context's n-grams."""

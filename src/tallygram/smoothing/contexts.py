@@ -39,17 +39,27 @@ class Contexts:
     def counts(self, is_complete: bool) -> Column:
         return self.level.continuations if self.uses_continuations and not is_complete else self.level.counts
 
-    def block(self, nodes: slice | Array, owners: Array, contexts: int, is_complete: bool) -> Block:
+    @property
+    def drops(self) -> bool:
+        return self.cutoff != KEEP_ALL or self.level.dropped is not None
+
+    def block(self, nodes: slice | Array, parents: slice | Array, owners: Array, is_complete: bool) -> Block:
         dropped = None if self.cutoff == KEEP_ALL else self.level.counts[nodes] <= self.cutoff
         if dropped is not None and self.n == 1:
             dropped &= self.level.words[nodes] >= FIRST_ORDINARY
+        if self.level.dropped is not None:
+            dropped = self.level.dropped[nodes]  # Pruning starts from what the cutoff left.
+        size = parents.stop - parents.start if isinstance(parents, slice) else len(parents)
         counts = self.counts(is_complete)[nodes]
-        return Block(self.n, self.order, self.vocabulary_size, is_complete, counts, owners, contexts, dropped)
+        return Block(
+            self.n, self.order, self.vocabulary_size, is_complete, counts, owners, size, dropped, nodes, parents
+        )
 
-    def span_block(self, start: int, stop: int) -> tuple[slice, Block]:
+    def span_block(self, start: int, stop: int) -> Block:
         bounds = self.first_child[start : stop + 1]
-        nodes = slice(int(bounds[0]), int(bounds[-1]))
-        return nodes, self.block(nodes, owners(bounds), stop - start, stop <= self.complete)
+        return self.block(
+            slice(int(bounds[0]), int(bounds[-1])), slice(start, stop), owners(bounds), stop <= self.complete
+        )
 
     def count_counts(self, workspace: Workspace) -> list[int]:
         """How many n-grams have each small count."""
@@ -84,6 +94,6 @@ def contexts_of(counts: Counts, method: Method, cutoffs: tuple[int, ...] = ()) -
 
 def unigram_block(contexts: Contexts, words: Array) -> tuple[Block, Array]:
     """The one context of the predicted `words`, and the uniform distribution that lies below it."""
-    block = contexts.block(words, np.zeros_like(words), 1, contexts.order == 1)
+    block = contexts.block(words, slice(0, 1), np.zeros_like(words), contexts.order == 1)
     uniform = np.full(len(words), 1 / block.vocabulary_size)
     return block, uniform if block.dropped is None else uniform * ~block.dropped

@@ -16,7 +16,7 @@ from tallygram.ngrams.trie import Column, nothing
 from tallygram.runtime.notes import progress
 from tallygram.smoothing.block import Block
 from tallygram.smoothing.combining import combine, settle
-from tallygram.smoothing.contexts import KEEP_ALL, Contexts, contexts_of, unigram_block
+from tallygram.smoothing.contexts import Contexts, contexts_of, unigram_block
 from tallygram.smoothing.methods import Method, Shares
 
 _LOG10_OF_E = np.float32(np.log10(np.e))
@@ -69,15 +69,19 @@ def _smooth_span(
     smoothing: Smoothing, contexts: Contexts, lower: Column, outputs: tuple[Any, Any, Any], span: tuple[int, int]
 ) -> int:
     probs, log_probs, backoffs = outputs
-    nodes, block = contexts.span_block(*span)
+    block = contexts.span_block(*span)
+    nodes = block.nodes
     block_probs, log_probs[nodes], backoffs[slice(*span)] = _smooth(smoothing, block, lower[nodes])
     if len(probs):
         probs[nodes] = block_probs
     return len(block.counts)
 
 
-def estimate(counts: Counts, smoothing: Smoothing, release: bool = False) -> Backoff:
-    """With `release`, each order's counts are freed once used, and `counts` is of no further use."""
+def estimate(counts: Counts, smoothing: Smoothing, release: bool = False, keep_dropped: bool = False) -> Backoff:
+    """With `release`, each order's counts are freed once used, and `counts` is of no further use.
+
+    With `keep_dropped`, dropped n-grams are only marked, so that the model's nodes are those of the counts.
+    """
     workspace, words = counts.workspace, counts.vocabulary.predicted
     orders = contexts_of(counts, smoothing.method, smoothing.cutoffs)
     probs: Any = np.zeros(counts.vocabulary.size)
@@ -98,4 +102,4 @@ def estimate(counts: Counts, smoothing: Smoothing, release: bool = False) -> Bac
             if release:
                 level.counts = level.continuations = level.suffixes = nothing()
     model = Backoff(counts.vocabulary, levels, counts.tokenizer, smoothing.method.name, smoothing.record())
-    return model if all(contexts.cutoff == KEEP_ALL for contexts in orders) else without_dropped(model, workspace)
+    return without_dropped(model, workspace) if any(one.drops for one in orders) and not keep_dropped else model

@@ -63,4 +63,4 @@ def _meet(contexts: Contexts, is_complete: bool, tokens: Array, parents: Array, 
     wanted = token_contexts.astype(np.int64) << 32 | words
     rows = np.searchsorted(keys, wanted)
     rows[keys[rows] != wanted] = NOWHERE
-    return Meeting(contexts.block(nodes, row_contexts, len(met), is_complete), nodes, tokens, token_contexts, rows)
+    return Meeting(contexts.block(nodes, met, row_contexts, is_complete), nodes, tokens, token_contexts, rows)

@@ -13,6 +13,7 @@ from fractions import Fraction
 import numpy as np
 
 from tallygram.kernels.jit import Array
+from tallygram.options import LEARNED
 from tallygram.smoothing.block import Block
 
 Shares = tuple[Array, Array]  # Kept by each n-gram; spare in each context.
@@ -193,3 +194,4 @@ METHODS = {
         StupidBackoff(),
     )
 }
+METHODS[LEARNED] = METHODS[ModifiedKneserNey.name]  # Which it starts from. The rest is in `learned`.

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tallygram.errors import TallygramError
 from tallygram.kernels.jit import Array
 from tallygram.ngrams.counts import Counts
 from tallygram.smoothing.combining import settle
@@ -32,19 +33,22 @@ class Step:
     total: Array
 
 
-def likelihood(steps: Sequence[Step], uniform: float) -> tuple[float, list[tuple[Array, Array, Array]]]:
-    """The mean log probability, and for each step the tokens' (lower probability, own one, gradient of the own one)."""
-    probs = np.full(len(steps[0].tokens), uniform)
+def likelihood(steps: Sequence[Step], uniform: float, weights: Array) -> tuple[Array, list[tuple[Array, Array, Array]]]:
+    """Each token's log probability, and a trace for each step.
+
+    A trace has its tokens' lower probability, their own, and the gradient by their own of the weighted sum of logs.
+    """
+    probs = np.full(len(weights), uniform)
     passed = []
     for step in steps:
         lower = probs[step.tokens]
         probs[step.tokens] = own = (step.kept + step.spare * lower) / step.total
         passed.append((lower, own))
-    gradients, traces = 1 / (probs * len(probs)), []
+    gradients, traces = weights / probs, []
     for step, (lower, own) in zip(reversed(steps), reversed(passed), strict=True):
         traces.append((lower, own, gradients[step.tokens]))
         gradients[step.tokens] = traces[-1][2] * step.spare / step.total
-    return float(np.log(probs).mean()), traces[::-1]
+    return np.log(probs), traces[::-1]
 
 
 class _AffineStep:
@@ -69,11 +73,17 @@ def tune(counts: Counts, smoothing: Smoothing, tokens: Array) -> Smoothing:
     method = smoothing.method
     orders = contexts_of(counts, method, smoothing.cutoffs)
     steps = [_AffineStep(method, meeting) for meeting in meetings(counts, orders, tokens)]
+    if not len(steps[0].tokens):
+        raise TallygramError("There is nothing to tune on: the vocabulary has no word of the held-out text.")
     start = np.clip(np.array(smoothing.parameters, np.float64), *np.transpose(method.limits))
     optimise = _expectation_maximisation if isinstance(method, JelinekMercer) else _gradient_ascent
     return dataclasses.replace(
         smoothing, parameters=optimise(method, steps, start, 1 / orders[0].vocabulary_size).tolist()
     )
+
+
+def _evenly(steps: list[_AffineStep]) -> Array:
+    return np.full(len(steps[0].tokens), 1 / len(steps[0].tokens))
 
 
 def _gradient_ascent(method: Method, affine: list[_AffineStep], start: Array, uniform: float) -> Array:
@@ -87,11 +97,11 @@ def _gradient_ascent(method: Method, affine: list[_AffineStep], start: Array, un
     def loss(point: Array) -> tuple[float, Array]:
         parameters, gradient = unpack(point), np.zeros(start.shape)
         steps = [step.at(parameters[step.n - 1]) for step in affine]
-        value, traces = likelihood(steps, uniform)
+        logs, traces = likelihood(steps, uniform, _evenly(affine))
         for source, step, (lower, own, outer) in zip(affine, steps, traces, strict=True):
             scale = outer / step.total
             gradient[source.n - 1] += np.einsum("pij,ij->p", source.slopes, [scale, scale * lower, -scale * own])
-        return -value, -((gradient * parameters).sum(keepdims=True) if is_shared else gradient).ravel()
+        return -logs.mean(), -((gradient * parameters).sum(keepdims=True) if is_shared else gradient).ravel()
 
     point, limits = (
         (np.zeros(1), np.log(method.limits)) if is_shared else (start.ravel(), [*method.limits] * len(start))
@@ -103,7 +113,7 @@ def _expectation_maximisation(method: Method, affine: list[_AffineStep], weights
     """λ becomes the expected share, among the tokens that reach its order, of those that the order itself produced."""
     wholly_own = [step.at(np.ones(1)) for step in affine]
     for _ in range(_EM_STEPS):
-        _, traces = likelihood([step.at(weights[step.n - 1]) for step in affine], uniform)
+        _, traces = likelihood([step.at(weights[step.n - 1]) for step in affine], uniform, _evenly(affine))
         produced, reached = np.zeros_like(weights), np.zeros_like(weights)
         for source, step, (lower, own, outer) in zip(affine, wholly_own, traces, strict=True):
             produced[source.n - 1] += (

@@ -112,7 +112,7 @@ class Solver:
         size = self._size() if self._backs_off or isinstance(self._method, AddK) else 0
         n, owners = len(context) + 1, np.zeros(len(repeats), int)
         return ExactBlock(
-            n, self._order, size, self.is_complete(context), _fractions(counts), owners, 1, dropped, repeats
+            n, self._order, size, self.is_complete(context), _fractions(counts), owners, 1, dropped, repeats=repeats
         )
 
     def _share(self, context: Context) -> Shared:

@@ -128,7 +128,7 @@ class CorpusSubject(CountedSubject):
             return Row(nothing(), nothing(), nothing(bool))
         contexts = self._orders[len(context)]
         nodes = children_of(self._counts.levels, len(context), node) if context else self.vocabulary.predicted
-        block = contexts.block(nodes, nothing(), 1, self._solver.is_complete(context))
+        block = contexts.block(nodes, slice(0, 1), nothing(), self._solver.is_complete(context))
         dropped = np.zeros(len(block.counts), bool) if block.dropped is None else block.dropped & (block.counts > 0)
         return Row(contexts.level.words[nodes], block.counts, dropped)
 

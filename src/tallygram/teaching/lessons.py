@@ -17,6 +17,7 @@ from tallygram.kernels.words import END, UNKNOWN
 from tallygram.model import Model, load
 from tallygram.ngrams.counts import Counts
 from tallygram.options import (
+    LEARNED,
     ExerciseOptions,
     Keywords,
     OrderOptions,
@@ -40,10 +41,11 @@ from tallygram.teaching.query import parse_query
 from tallygram.teaching.subject import Subject
 from tallygram.teaching.tables import Table, make_table
 from tallygram.text.choice import make_tokenizer
+from tallygram.text.corpus import held_out_tokens
 from tallygram.text.decoding import HEAD_BYTES, looks_like_a_model
 from tallygram.text.sources import Source
 from tallygram.text.vocabulary import Vocabulary
-from tallygram.training import held_out_source, held_out_tokens
+from tallygram.training import held_out_source, train_on
 
 Material = Source | NgramCounts | Model | None
 _GROUPS = (*COUNTING_OPTIONS, SmoothingOptions, VocabularyOptions, ExerciseOptions)
@@ -142,6 +144,8 @@ def _from_corpus(source: Source | NgramCounts, keywords: Keywords, order: int) -
     if exercise.tokens is not None:
         raise TallygramError("The corpus gives its own number of tokens. --tokens is for a partial table.")
     inputs = Inputs.open(source, (), keywords.with_options(order=order))
+    if options.smoothing == LEARNED or options.size:  # Neither has a formula to show, so show what was stored.
+        return ModelSubject(train_on(inputs, options, rules))
     options.check(order)
     dev = held_out_source(options, inputs)
     counts = inputs.count_for_training(rules)
@@ -150,7 +154,7 @@ def _from_corpus(source: Source | NgramCounts, keywords: Keywords, order: int) -
         counts = dataclasses.replace(
             counts, vocabulary=Vocabulary(counts.vocabulary.text, (*counts.vocabulary.present[:2], False))
         )
-    smoothing = fit(counts, options, None if dev is None else held_out_tokens(dev, counts), is_quiet=True)
+    smoothing = fit(counts, options, None if dev is None else held_out_tokens(dev, counts.vocabulary), is_quiet=True)
     subject = CorpusSubject(counts, smoothing, exercise.vocab_size, dev is None and options.parameters(order) is None)
     kept = {
         "-n": not keywords.given(OrderOptions),
@@ -177,7 +181,13 @@ def _from_table(path: files.PathLike, keywords: Keywords, order: int | None) -> 
         return _from_corpus(NgramCounts(counts), keywords, order or _TEXTBOOK_ORDER)
     options, order = _smoothing_options(keywords), order or len(tables)
     method, parameters = METHODS[options.smoothing], options.parameters(order)
-    if method.uses_continuations or (method.estimator and not parameters) or options.dev or options.cutoffs:
+    if (
+        method.uses_continuations
+        or (method.estimator and not parameters)
+        or options.dev
+        or options.cutoffs
+        or options.size
+    ):
         needs = "every word seen to each n-gram's left" if method.uses_continuations else "the counts of all n-grams"
         what = "--dev and --cutoffs need" if options.dev or options.cutoffs else f"{method.name} needs"
         raise TallygramError(

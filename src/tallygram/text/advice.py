@@ -37,7 +37,8 @@ def note_unknown_words(rate: float, sample: Sequence[str], vocabulary: Container
         cause = "Punctuation is stuck to them: tokenise as in training, or train with --tokenizer words."
     else:
         cause = "The training text may be small, or differ in language or tokenising."
+    examples = ", ".join(map(repr, list(dict.fromkeys(sample))[:3]))
     note(
-        f"{rate:.0%} of the words are unknown, such as {', '.join(map(repr, list(dict.fromkeys(sample))[:3]))}. {cause} "
+        f"{rate:.0%} of the words are unknown, such as {examples}. {cause} "
         "Perplexity means little here, and is comparable only between models with one vocabulary."
     )

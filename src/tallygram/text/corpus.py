@@ -14,12 +14,14 @@ from tallygram.errors import TallygramError
 from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
 from tallygram.kernels.sentences import CLOSE_LINES, HAS_END, HAS_START, KEEP_EMPTY, MARKED, OPEN_LINES, frame, respell
-from tallygram.kernels.words import LINE_END
+from tallygram.kernels.words import LINE_END, START
 from tallygram.runtime import parallel
 from tallygram.text.sources import TextSource
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.vocabulary import Vocabulary, WordTable
 
+MAX_HELD_OUT_TOKENS = 120_000  # More would take longer, and change what is tuned only in its third digit.
+_HELD_OUT_RUNS = 40
 _UPPER_UNKNOWN = re.compile(rb"<UNK>(?<!\S<UNK>)(?!\S)")
 
 
@@ -61,6 +63,25 @@ def read_tokens(source: TextSource, vocabulary: Vocabulary) -> Array:
         return framed(table.look_up(tokenizer.spell(tokenizer.segment(chunk, keep_lines=False))), rules)[0].copy()
 
     return np.concatenate([np.empty(0, np.int32), *parallel.imap(read, source.chunks("Reading"))])
+
+
+def held_out_tokens(source: TextSource, vocabulary: Vocabulary) -> Array:
+    """The tokens to tune on: every sentence, or evenly spaced ones if there are very many."""
+    tokens = read_tokens(source, vocabulary)
+    if not np.any(tokens > START):
+        raise TallygramError(f"There is nothing to tune on: {source.name} holds no words.")
+    stride = -(-len(tokens) // MAX_HELD_OUT_TOKENS)
+    return tokens[(np.cumsum(tokens <= START) - 1) % stride == 0]
+
+
+def hold_out(corpus: Corpus) -> tuple[Corpus, Array]:
+    """Take out up to a tenth of a corpus, in runs of sentences, since new text shares no document with the old."""
+    tokens = corpus.tokens
+    starts = np.append(np.flatnonzero(tokens == START), len(tokens))
+    stride = max(10, len(tokens) // MAX_HELD_OUT_TOKENS)
+    runs = starts[np.unique(np.linspace(0, len(starts) - 1, _HELD_OUT_RUNS * stride + 1).astype(int))]
+    is_held = np.repeat(np.arange(len(runs) - 1) % stride == stride // 2, np.diff(runs))
+    return Corpus(corpus.vocabulary, tokens[~is_held]), tokens[is_held]
 
 
 def read_corpus(source: TextSource, inspect: Callable[[bytes], None] | None = None) -> Corpus:
