@@ -57,7 +57,7 @@ def scoring(bench: Bench) -> Iterator[Row]:
     import tallygram
 
     ours, theirs = tallygram.load(paths[0]), kenlm.Model(str(paths[1]))
-    lines = [line for split in ("dev", "test") for line in corpus("prose", split).read_text("utf-8").split("\n")[:-1]]
+    lines = models.held_out_lines()
     single, loop, one, two = bench.in_turn(
         call(lambda: [ours.score(line) for line in lines]),
         call(lambda: [theirs.score(line) for line in lines]),

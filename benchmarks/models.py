@@ -44,3 +44,7 @@ def perplexity_in(summary: str) -> float:
 
 def ngrams(model: Path) -> int:
     return sum(json.loads(tallygram("info", model, "--json")().output)["ngrams"])
+
+
+def held_out_lines() -> list[str]:
+    return [line for split in ("dev", "test") for line in corpus("prose", split).read_text("utf-8").split("\n")[:-1]]

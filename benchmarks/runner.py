@@ -10,11 +10,15 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import engine, methods, usage
+from benchmarks import engine, methods, pipelines, quality, usage
 from benchmarks.corpora import HOME
 from benchmarks.measure import Bench, Row
 
-BENCHMARKS = {benchmark.__name__: benchmark for module in [engine, methods, usage] for benchmark in module.BENCHMARKS}
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for module in [engine, methods, usage, quality, pipelines]
+    for benchmark in module.BENCHMARKS
+}
 
 
 def run(name: str, bench: Bench) -> list[Row]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tallygram.counted import NgramCounts, count
+    from tallygram.curation import filter
     from tallygram.editing.operations import mix, prune
     from tallygram.errors import TallygramError
     from tallygram.experiments.comparison import compare
@@ -24,6 +25,7 @@ __all__ = [
     "compare",
     "count",
     "explain",
+    "filter",
     "graph",
     "load",
     "mix",
@@ -49,6 +51,7 @@ _HOMES = {
     "split": "experiments.splitting",
     "mix": "editing.operations",
     "prune": "editing.operations",
+    "filter": "curation",
     "load": "model",
     "train": "training",
 }

@@ -4,29 +4,32 @@ import dataclasses
 import os
 import threading
 from collections.abc import Iterable
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, cast
 
 import numpy as np
 
 from tallygram.errors import TallygramError
 from tallygram.formats import native
-from tallygram.formats.container import open_container
-from tallygram.formats.model_files import read_model, write_model
+from tallygram.formats.model_files import identity, read_binary, read_model, write_model
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import END, START
 from tallygram.ngrams.backoff import Backoff
 from tallygram.ngrams.packed import Packed
+from tallygram.ngrams.store import Store
 from tallygram.options import Keywords, ReadOptions, SamplingOptions, TextOptions, ThreadOptions, is_whole, require
 from tallygram.querying.evaluation import Evaluation, evaluate
 from tallygram.querying.prediction import Predictor
 from tallygram.querying.scorer import Scorer, TokenScore
+from tallygram.querying.stepping import State, Step, Stepper
 from tallygram.runtime.files import PathLike
 from tallygram.runtime.notes import counted, note
 from tallygram.runtime.parallel import using_threads
 from tallygram.text.sources import Sentence, Source
 from tallygram.text.tokenizers import SPACE_SYMBOL, Tokenizer
 from tallygram.text.vocabulary import Vocabulary
+
+Origin = tuple[str, int]  # A mapped file's path and identity.
 
 
 class Model:
@@ -35,10 +38,9 @@ class Model:
     A sentence is a string, which the model tokenises as it was trained, or a list of tokens.
     """
 
-    def __init__(self, backoff: Backoff, packed: Packed | None = None, path: str | None = None) -> None:
+    def __init__(self, backoff: Backoff, store: Store | None = None, origin: Origin | None = None) -> None:
         self.backoff = backoff
-        self._packed = packed
-        self._path = path  # Of the file that `packed` maps.
+        self._store, self._origin = store, origin
         self._packing = threading.Lock()
         self._said_scores = False
 
@@ -74,7 +76,7 @@ class Model:
         }
 
     def save(self, path: PathLike, *, threads: int | None = None) -> None:
-        """Write ARPA for `.arpa`, also compressed, and otherwise the native format."""
+        """Write ARPA for `.arpa`, also compressed; KenLM's probing binary for `.klm`; otherwise the native format."""
         with using_threads(threads):
             write_model(self.backoff, path)
 
@@ -82,10 +84,10 @@ class Model:
     def scorer(self) -> Scorer:
         """A model is packed when first queried, so that one that is only saved never is in memory."""
         with self._packing:
-            if self._packed is None:
-                twin, self._packed = native.read_model(native.image_of(self.backoff), "the model", {}, verify=False)
+            if self._store is None:
+                twin, self._store = native.read_model(native.image_of(self.backoff), "the model", {}, verify=False)
                 self.backoff = dataclasses.replace(self.backoff, levels=twin.levels)
-        return Scorer(self.vocab, self.backoff.tokenizer, self._packed)
+        return Scorer(self.vocab, self.backoff.tokenizer, self._store)
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, from `<s>` and with `</s>` unless told otherwise."""
@@ -114,7 +116,20 @@ class Model:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return Predictor(self.scorer.packed)
+        self.backoff.require_levels()
+        return Predictor(cast(Packed, self.scorer.store))
+
+    @cached_property
+    def stepper(self) -> Stepper:
+        return Stepper(self.scorer, self.order)
+
+    def start(self, bos: bool = True) -> State:
+        """The state before a sentence's first word, for `step`. States are immutable and hashable."""
+        return self.stepper.start(bos)
+
+    def step(self, state: State, word: str) -> Step:
+        """Score one more token: its log10 probability, matched order, whether it is unknown, and the next state."""
+        return self.stepper.step(state, self.stepper.token(word))
 
     def distribution(self, context: Sentence = "", bos: bool = True) -> Array:
         """Each word's probability of coming next, in the order of `vocab`."""
@@ -160,11 +175,10 @@ class Model:
             return evaluate(self.backoff, self.scorer, text)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A mapped model travels as its path and digest, so that processes share its pages; any other, as bytes."""
-        image, tokenizer = self.scorer.packed.image, self.backoff.tokenizer
-        if self._path:
-            return _reopen, (self._path, _digest(image), tokenizer)
-        return _from_bytes, (image.tobytes(), tokenizer)
+        """A mapped model travels as its path, so that processes share its pages; any other, as bytes."""
+        if self._origin:
+            return _reopen, (self._origin, self.backoff.tokenizer)
+        return _from_bytes, (self.scorer.store.image.tobytes(), self.backoff.tokenizer)
 
     def __repr__(self) -> str:
         method = f"{self.smoothing}, " if self.smoothing else ""
@@ -172,26 +186,28 @@ class Model:
 
 
 def load(path: PathLike, **options: Any) -> Model:
-    """Open a native or ARPA model. Text options, such as `lowercase=True`, serve one that records none."""
+    """Open a native, ARPA or KenLM probing model. Text options, such as `lowercase=True`, serve one that has none."""
     keywords = Keywords(options, TextOptions, ThreadOptions)
     with using_threads(keywords[ThreadOptions].threads):
-        backoff, packed = read_model(path, keywords.given(TextOptions))
-    is_mapped = packed is not None and not isinstance(packed.image.base, bytes)
-    return Model(backoff, packed, os.path.realpath(path) if is_mapped else None)
+        backoff, store = read_model(path, keywords.given(TextOptions))
+    is_mapped = store is not None and not isinstance(store.image.base, bytes)
+    return Model(backoff, store, (os.path.realpath(path), identity(path, store)) if store and is_mapped else None)
 
 
-def _digest(image: Array) -> int:
-    return open_container(image, "the model", verify=False).digest
-
-
-def _reopen(path: str, digest: int, tokenizer: Tokenizer | None) -> Model:
-    model = load(path) if os.path.exists(path) else None
-    if model is None or model._packed is None or _digest(model._packed.image) != digest:
+@lru_cache(maxsize=2)  # A worker gets the model again with every task.
+def _mapped(origin: Origin) -> tuple[Backoff, Store]:
+    path, expected = origin
+    backoff, store = read_model(path, None) if os.path.exists(path) else (None, None)
+    if backoff is None or store is None or identity(path, store) != expected:
         raise TallygramError(f"{path} has changed or gone since the model was loaded from it. Load the model again.")
-    model.backoff.tokenizer = tokenizer
-    return model
+    return backoff, store
+
+
+def _reopen(origin: Origin, tokenizer: Tokenizer | None) -> Model:
+    backoff, store = _mapped(origin)
+    return Model(dataclasses.replace(backoff, tokenizer=tokenizer), store, origin)
 
 
 def _from_bytes(data: bytes, tokenizer: Tokenizer | None) -> Model:
-    backoff, packed = native.read_model(np.frombuffer(data, np.uint8), "the pickled model", {})
-    return Model(dataclasses.replace(backoff, tokenizer=tokenizer), packed)
+    backoff, store = read_binary(np.frombuffer(data, np.uint8), "the pickled model", None)
+    return Model(dataclasses.replace(backoff, tokenizer=tokenizer), store)

@@ -29,6 +29,10 @@ def flag_name(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
+def as_flags(options: dict[str, Any]) -> str:
+    return " ".join(flag_name(name) + f" {value}" * (value is not True) for name, value in options.items() if value)
+
+
 def require(condition: bool, message: str) -> None:
     if not condition:
         raise TallygramError(message)
@@ -56,6 +60,12 @@ class TextOptions:
     lowercase: bool = option(False, "Fold letter case.")
     no_markers: bool = option(False, "Use no <s> or </s>. N-grams still never cross lines.")
     keep_empty: bool = option(False, "Count a blank line as a sentence, as lmplz does.")
+    normalize: str | None = option(None, "ccnet: normalise as CCNet does, which makes a document one line.", "NAME")
+
+    def __post_init__(self) -> None:
+        require(self.normalize in (None, "ccnet"), f"There is no --normalize {self.normalize}. There is only ccnet.")
+        for name in ("lowercase", "no_markers", "keep_empty"):
+            require(getattr(self, name) in (True, False), f"{name} must be True or False, not {getattr(self, name)!r}.")
 
 
 @dataclass(frozen=True)
@@ -228,6 +238,28 @@ class SamplingOptions:
             self.temperature == 0 or 1e-6 <= self.temperature <= 1e6, "--temperature must be 0, or from 1e-6 to 1e6."
         )
         require(self.top_p is None or 0 < self.top_p <= 1, f"--top-p must be above 0 and at most 1, not {self.top_p}.")
+
+
+@dataclass(frozen=True)
+class FilterOptions:
+    """Which documents to keep, and where the others go. With no rule, all are kept."""
+
+    max_perplexity: float | None = option(None, "Keep documents up to this perplexity.", "P", float)
+    min_perplexity: float | None = option(None, "Keep documents from this perplexity up.", "P", float)
+    keep: float | None = option(
+        None, "Keep this share, those of lowest perplexity. Reads the input twice.", "0.3", float
+    )
+    rejected: PathLike | None = option(None, "Write the other documents here.", "FILE")
+    malformed: PathLike | None = option(None, "Set malformed records aside here, and go on.", "FILE")
+    output_field: str = option("perplexity", "The field to add.", "NAME")
+
+    def __post_init__(self) -> None:
+        limits = [limit for limit in (self.min_perplexity, self.max_perplexity) if limit is not None]
+        require(self.keep is None or not limits, "Give --keep or a limit on perplexity, not both.")
+        require(self.keep is None or 0 <= self.keep <= 1, f"--keep is a share from 0 to 1, as in 0.3, not {self.keep}.")
+        require(
+            all(limit >= 0 for limit in limits) and limits == sorted(limits), "No perplexity is within those limits."
+        )
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from tallygram.options import (
     TextOptions,
     ThreadOptions,
     VocabularyOptions,
-    flag_name,
+    as_flags,
 )
 from tallygram.runtime.files import check_output
 from tallygram.runtime.notes import counted, logger, note
 from tallygram.runtime.strict_json import to_json
 
-MODEL_OUTPUT = "Where to write the model: .arpa (also .arpa.gz) for ARPA, and otherwise native (.tgm)."
+MODEL_OUTPUT = "Where to write the model: .arpa (also compressed), .klm for KenLM, or otherwise native (.tgm)."
 
 
 def save(model: "tallygram.Model", output: str, threads: int | None) -> None:
@@ -41,6 +41,9 @@ def train(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **optio
     and - is standard input.
     """
     check_output(output, [*corpus, *counts, options["dev"], options["vocab"], options["tokenizer"]])
+    from tallygram.formats.model_files import check_writable
+
+    check_writable(output, options["order"] or OrderOptions.order, has_markers=not options["no_markers"])
     save(tallygram.train(flags.paths(corpus), counts=counts, **options), output, options["threads"])
 
 
@@ -62,7 +65,7 @@ def count(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **optio
 def convert(model: str, output: str, **options: Any) -> None:
     """Write a model in another format.
 
-    The suffix of OUTPUT chooses it: .arpa (also .arpa.gz) for ARPA, and otherwise native (.tgm).
+    The suffix of OUTPUT chooses it: .arpa (also compressed), .klm for KenLM, or otherwise native (.tgm).
     """
     check_output(output, [model, options["tokenizer"]])
     save(tallygram.load(model, **options), output, options["threads"])
@@ -107,18 +110,17 @@ def info(model: str, as_json: bool, **options: Any) -> None:
     about = tallygram.load(model, **options).info()
     if as_json:
         return emit(to_json(about))
-    text = [
-        flag_name(name) + f" {value}" * (value is not True) for name, value in (about["text"] or {}).items() if value
-    ]
     facts = [
         ("order", str(about["order"])),
         ("smoothing", about["smoothing"] or "not recorded"),
         ("vocabulary", f"{counted(about['vocabulary'], 'word')}, {'closed' if about['closed'] else 'open'}"),
-        ("text options", " ".join(text) or "not recorded, so --tokenizer exact"),
+        ("text options", as_flags(about["text"] or {}) or "not recorded, so --tokenizer exact"),
     ]
     width = len(f"{max(about['ngrams']):,}")
     by_order = {
-        name: value for name, value in about["parameters"].items() if name in ("discounts", "lambdas", "ratios")
+        name: value
+        for name, value in about["parameters"].items()
+        if name in ("discounts", "lambdas", "ratios") and isinstance(value, list)
     }
     facts += [(name, _numbers(value)) for name, value in about["parameters"].items() if name not in by_order]
     for n, ngrams in enumerate(about["ngrams"], 1):

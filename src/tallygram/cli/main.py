@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import tallygram
-from tallygram.cli import building, experiments, predicting, scoring, teaching
+from tallygram.cli import building, experiments, filtering, predicting, scoring, teaching
 from tallygram.errors import TallygramError
 from tallygram.runtime.notes import logger, show_progress
 
@@ -19,7 +19,7 @@ _COMMANDS = [
     *(building.train, scoring.evaluate, scoring.score, building.info, building.convert, building.count),
     *(teaching.explain, teaching.table, teaching.graph),
     *(predicting.predict, predicting.generate, experiments.split, experiments.compare, experiments.rescore),
-    *(building.mix, building.prune),
+    *(building.mix, building.prune, filtering.filter_documents),
 ]
 
 

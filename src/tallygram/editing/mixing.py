@@ -36,7 +36,7 @@ def tune_weights(scorers: Sequence[Scorer], vocabulary: Vocabulary, tokens: Arra
     probs = []
     for scorer in scorers:
         own = np.where(tokens < START, tokens, scorer.vocabulary.numbers_of(vocabulary)[tokens])
-        probs.append((linear(scorer.packed.score(own)[0]) * ((own != UNKNOWN) | (tokens == UNKNOWN)))[tokens > START])
+        probs.append((linear(scorer.store.score(own)[0]) * ((own != UNKNOWN) | (tokens == UNKNOWN)))[tokens > START])
     table = np.array(probs)
     table, weights = table[:, table.sum(axis=0) > 0], np.full(len(probs), 1 / len(probs))
     for _ in range(_EM_STEPS if table.size else 0):

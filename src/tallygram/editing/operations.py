@@ -30,6 +30,7 @@ from tallygram.text.sources import Source, TextSource
 def _opened(model: Model | PathLike, keywords: Keywords, default_name: str) -> tuple[str, Model]:
     name = default_name if isinstance(model, Model) else display_name(model)
     opened = model if isinstance(model, Model) else load(model, **keywords.given(TextOptions))
+    opened.backoff.require_levels()
     require(opened.backoff.gives_probabilities, f"{name} uses stupid backoff, whose scores are not probabilities.")
     return name, opened
 

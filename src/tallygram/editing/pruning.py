@@ -76,7 +76,7 @@ def cheapest(costs: list[Array], room: int) -> list[Array]:
 def room_for_longer(size: int, unigrams: int) -> int:
     if size < unigrams:
         raise TallygramError(
-            f"--size {size:,} is below the {unigrams:,} unigrams, which pruning keeps. Raise it, or train with --max-vocab."
+            f"--size {size:,} is below the {unigrams:,} unigrams, which all stay. Raise it, or train with --max-vocab."
         )
     return size - unigrams
 

@@ -22,12 +22,13 @@ from tallygram.ngrams.trie import BLOCK_SIZE, gather, owners
 from tallygram.options import MAX_ORDER
 from tallygram.runtime import files, parallel
 from tallygram.runtime.notes import counted, note, progress
-from tallygram.text.vocabulary import SPECIAL_WORDS, Vocabulary, WordTable, decode, spans_of
+from tallygram.text.vocabulary import SPECIAL_WORDS, Vocabulary, WordTable, decode, spans_of, without_inner_breaks
 
 _DATA_LINE = re.compile(rb"^[ \t]*\\data\\[ \t\r]*\n", re.MULTILINE)
 _COUNT_LINE = re.compile(rb"\s*ngram\s+(\d{1,9})\s*=\s*(\d{1,20})\s*")
 _HEADING = re.compile(rb"\s*\\(\d{1,9})-grams:\s*")
 _OPTIONS_LINE = re.compile(rb"^" + re.escape(OPTIONS_PREFIX) + rb"(\{.*)$", re.MULTILINE)
+_VERTICAL_TAB, _FORM_FEED = b"\v\f"
 _MAX_PREAMBLE_BYTES = 1 << 24
 _A_HAIR = 0.01  # Rounding puts a log probability this far above 0 at most; more means it is no logarithm.
 
@@ -56,6 +57,7 @@ class _Reader:
         self._words = WordTable(b"")
         self._vocabulary = Vocabulary(SPECIAL_WORDS, (False, False, False))
         self._builder = TrieBuilder(0)
+        self._start_log_prob = LOG_ZERO
         self._line_numbers: dict[int, list[Array | range]] = {}
 
     def _error(self, line: int, what: str) -> TallygramError:
@@ -84,7 +86,7 @@ class _Reader:
             levels.append(
                 self._with_values(len(levels) + 1, trie.pop(0), values.pop(0), levels[-1] if levels else None)
             )
-        return Backoff(self._vocabulary, levels), self._recorded_options(preamble)
+        return Backoff(self._vocabulary, levels, start_log_prob=self._start_log_prob), self._recorded_options(preamble)
 
     def _read_ngrams(self, n: int, section: Iterator[_Lines]) -> Array:
         """Add a section's n-grams to the trie, and return the log probability and back-off of each."""
@@ -132,6 +134,7 @@ class _Reader:
         """Cut the text at its headings. The counts before the first are section 0."""
         n = 0
         for chunk in chunks:
+            chunk = without_inner_breaks(chunk) if _VERTICAL_TAB in chunk or _FORM_FEED in chunk else chunk
             text, start = chunk + PADDING, 0
             while True:
                 stop, count = parsing.find_heading(text, start)
@@ -243,6 +246,8 @@ class _Reader:
             filled = np.flatnonzero(level.origins >= listed)
             weights = lower.backoffs[owners(lower.first_child[:])[filled]]
             log_probs[filled] = weights + lower.log_probs[level.suffixes()[filled]]
+        if n == 1:
+            self._start_log_prob = max(float(log_probs[START]), LOG_ZERO)
         log_probs[level.words[:] == START] = -np.inf
         return ModelLevel(level.words, level.first_child, log_probs, backoffs)
 

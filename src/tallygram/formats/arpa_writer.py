@@ -20,7 +20,7 @@ OPTIONS_PREFIX = b"# tallygram "
 
 
 def write_arpa(model: Backoff, file: IO[bytes]) -> None:
-    if options := _options_to_record(model):
+    if options := options_to_record(model):
         file.write(OPTIONS_PREFIX + json.dumps(options).encode() + b"\n")
     file.write(b"\\data\\\n" + b"".join(b"ngram %d=%d\n" % line for line in enumerate(model.ngrams, 1)))
     with progress("Writing", sum(model.ngrams)) as advance:
@@ -33,7 +33,7 @@ def write_arpa(model: Backoff, file: IO[bytes]) -> None:
     file.write(b"\n\\end\\\n")
 
 
-def _options_to_record(model: Backoff) -> dict[str, Any]:
+def options_to_record(model: Backoff) -> dict[str, Any]:
     """Nothing, if splitting at spaces is all that the model needs."""
     options = {name: value for name, value in (model.tokenizer.record() if model.tokenizer else {}).items() if value}
     if not model.gives_probabilities:

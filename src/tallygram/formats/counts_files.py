@@ -13,7 +13,7 @@ from tallygram.formats.container import Container, open_container, read_image, w
 from tallygram.formats.counts_text import counts_of_tables, read_tables
 from tallygram.kernels import printing
 from tallygram.kernels.jit import Array
-from tallygram.ngrams.counts import MAX_TOTAL, CountLevel, Counts
+from tallygram.ngrams.counts import MAX_TOTAL, CountLevel, Counts, level_total
 from tallygram.ngrams.trie import BLOCK_SIZE, Column, nothing
 from tallygram.ngrams.workspace import Mapped
 from tallygram.options import MAX_ORDER, TextOptions
@@ -93,6 +93,7 @@ def _require_sound(levels: list[CountLevel], words: int) -> None:
         raise ValueError("level 1")
     for n, level in enumerate(levels, 1):
         sound = within(level.words, sizes[n], words) and within(level.counts, sizes[n], MAX_TOTAL)
+        sound = sound and level_total(level) <= level_total(levels[0])
         sound = sound and within(level.suffixes, sizes[n] * (n > 1), sizes[n - 1])
         sound = sound and within(level.first_child, (sizes[n] + 1) * (n < len(levels)), sizes[n + 1] + 1)
         if not sound or (n < len(levels) and not _children_are_sorted(level.first_child, levels[n].words)):

@@ -10,7 +10,7 @@ from tallygram.errors import TallygramError
 from tallygram.kernels import parsing
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import END, PADDING, START
-from tallygram.ngrams.counts import MAX_TOTAL, CountLevel, Counts
+from tallygram.ngrams.counts import MAX_TOTAL, CountLevel, Counts, level_total
 from tallygram.ngrams.rows import RepeatedRowError, TrieBuilder
 from tallygram.ngrams.trie import gather, nothing, rows_of
 from tallygram.options import MAX_ORDER
@@ -131,5 +131,7 @@ def _require_whole(levels: list[CountLevel], vocabulary: Vocabulary, name: str) 
                 f"{name} has no count for {ngram!r}, though it is part of a longer n-gram there. "
                 "To train, a counts file must hold every order, as `tallygram count` writes it."
             )
+        if level_total(longer) > level_total(levels[0]):
+            raise PartialTableError(f"The {n + 1}-grams of {name} occur more often than all its words together.")
     if not levels[0].counts[START + 1 :].any():
         raise TallygramError(f"{name} holds no counts above 0.")

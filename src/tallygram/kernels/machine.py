@@ -145,6 +145,7 @@ _ZERO_IS_DEFINED = ir.IntType(1)(0)
 trailing_zeros = _integer_operation(lambda builder, value: builder.cttz(value, _ZERO_IS_DEFINED))
 bit_length = _integer_operation(lambda builder, value: builder.sub(_I64(64), builder.ctlz(value, _ZERO_IS_DEFINED)))
 widen = _integer_operation(lambda builder, value: value)  # A kernel called with a constant would compile once more.
+without_lowest_bit = _integer_operation(lambda builder, value: builder.and_(value, builder.sub(value, _I64(1))))
 high_half = _integer_operation(lambda builder, value: builder.lshr(value, _I64(32)))
 
 
@@ -152,6 +153,12 @@ high_half = _integer_operation(lambda builder, value: builder.lshr(value, _I64(3
 def shift_right(typing_context: Any, value: Any, bits: Any) -> Any:
     """Shift in zeros, where >> on a signed number copies its sign."""
     return types.int64(types.int64, types.int64), lambda context, builder, signature, args: builder.lshr(*args)
+
+
+@intrinsic
+def times(typing_context: Any, left: Any, right: Any) -> Any:
+    """Multiply modulo 2⁶⁴. Numba tells LLVM that signed arithmetic never overflows, so `*` may give anything then."""
+    return types.int64(types.int64, types.int64), lambda context, builder, signature, args: builder.mul(*args)
 
 
 @intrinsic

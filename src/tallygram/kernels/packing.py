@@ -14,6 +14,7 @@ from tallygram.kernels.machine import (
     shift_right,
     store64,
     store_float,
+    times,
 )
 from tallygram.kernels.words import LOW_HALF, MIX
 
@@ -36,9 +37,9 @@ def low_bits(count: int) -> int:
 @inline
 def hash_child(parent: int, word: int, buckets: int) -> tuple[int, int]:
     """A child's bucket, and its fingerprint, whose top bit marks a slot as in use."""
-    mixed = ((parent << 32) ^ word) * MIX
-    mixed = (mixed ^ high_half(mixed)) * MIX
-    return high_half(high_half(mixed) * buckets), (mixed | _IN_USE) & LOW_HALF
+    mixed = times((parent << 32) ^ word, MIX)
+    mixed = times(mixed ^ high_half(mixed), MIX)
+    return high_half(times(high_half(mixed), buckets)), (mixed | _IN_USE) & LOW_HALF
 
 
 @inline

@@ -3,7 +3,17 @@
 import numpy as np
 
 from tallygram.kernels.jit import Array, inline, kernel
-from tallygram.kernels.machine import BYTE_LANES, bytes_between, high_half, load32, load64, select, trailing_zeros
+from tallygram.kernels.machine import (
+    BYTE_LANES,
+    bytes_between,
+    high_half,
+    load32,
+    load64,
+    select,
+    times,
+    trailing_zeros,
+    without_lowest_bit,
+)
 from tallygram.kernels.words import LINE_FEED, LOW_HALF
 
 FINE, BAD_NUMBER, TOO_FEW_FIELDS, TOO_MANY_FIELDS, UNLISTED_WORD, REPEATED_WORD = range(6)
@@ -28,9 +38,9 @@ def _read_digits(text: bytes, at: int, value: float) -> tuple[float, int]:
         others = (np.int64(np.uint64(digits) + np.uint64(0x7676767676767676)) | digits) & _HIGH_BITS  # Bytes above 9.
         count = trailing_zeros(others) >> 3
         digits = select(count == 0, 0, digits << (64 - 8 * count & 63))
-        digits = (digits * 2561) >> 8 & 0x00FF00FF00FF00FF  # Join neighbours: into pairs, fours, then all eight.
-        digits = (digits * 6553601) >> 16 & 0x0000FFFF0000FFFF
-        value = value * _power_of_ten(count) + high_half(digits * 42949672960001)
+        digits = times(digits, 2561) >> 8 & 0x00FF00FF00FF00FF  # Join neighbours: into pairs, fours, then all eight.
+        digits = times(digits, 6553601) >> 16 & 0x0000FFFF0000FFFF
+        value = value * _power_of_ten(count) + high_half(times(digits, 42949672960001))
         at += count
         if not 48 <= text[np.uint64(at)] <= 57:
             return value, at
@@ -80,7 +90,7 @@ def find_heading(text: bytes, start: int) -> tuple[int, int]:
             lines += 1
             if _starts_with_backslash(text, line):
                 return line, lines
-            line_feeds &= line_feeds - 1
+            line_feeds = without_lowest_bit(line_feeds)
     return stop, lines
 
 

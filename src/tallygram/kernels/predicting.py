@@ -7,9 +7,9 @@ of its children, and the sum of the back-offs above it. A word takes its score f
 import numpy as np
 
 from tallygram.kernels.jit import Array, inline, kernel
-from tallygram.kernels.machine import load64, load_float, shift_right, stack_array, widen
+from tallygram.kernels.machine import load64, load_float, shift_right, stack_array, times, widen
 from tallygram.kernels.packing import LINK_BYTES, RECORDS, STRIDE, WORD_BITS, low_bits
-from tallygram.kernels.words import END, START, UNKNOWN
+from tallygram.kernels.words import END, MIX, START, UNKNOWN
 
 NO_WORD = -1
 _ROWS = 256  # More than the highest order.
@@ -161,8 +161,8 @@ def accumulate(image: Array, shape: Array, first_child: Array, power: float, sum
 @inline
 def _uniform(state: int) -> float:
     """SplitMix64's output for a state, in [0, 1)."""
-    state = (state ^ shift_right(state, 30)) * (0xBF58476D1CE4E5B9 - (1 << 64))
-    state = (state ^ shift_right(state, 27)) * (0x94D049BB133111EB - (1 << 64))
+    state = times(state ^ shift_right(state, 30), 0xBF58476D1CE4E5B9 - (1 << 64))
+    state = times(state ^ shift_right(state, 27), 0x94D049BB133111EB - (1 << 64))
     return shift_right(state ^ shift_right(state, 31), 11) / 2.0**53
 
 
@@ -199,7 +199,7 @@ def sample_tokens(
         word = NO_WORD
         for _ in range(_TRIES if 1e-200 < total < 1e200 else 0):
             draws += 1
-            target, k = _uniform(draws * (0x9E3779B97F4A7C15 - (1 << 64))) * total, rows - 1
+            target, k = _uniform(times(draws, MIX)) * total, rows - 1
             while k > 0 and target >= weights[k] * masses[k]:
                 target, k = target - weights[k] * masses[k], k - 1
             target, node, last = target / weights[k], firsts[k], lasts[k] - 1

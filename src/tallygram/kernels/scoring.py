@@ -42,7 +42,7 @@ from tallygram.kernels.words import ABSENT, END, START, UNKNOWN, number_spans, s
 WINDOW = 512  # More than the highest order, since windows overlap by the length of a context.
 _PLACES = WINDOW + 1
 SHORT_LINE = 2048
-_SHORT_LINE_TOKENS = 2 * SHORT_LINE
+SHORT_LINE_TOKENS = 2 * SHORT_LINE
 
 
 @inline
@@ -178,36 +178,39 @@ def score_tokens(image: Array, layout: Array, tokens: Array, log_probs: Array, o
         done = begin + len(words)
 
 
+@inline
+def sum_scores(log_probs: Array, start: int, stop: int) -> float:
+    """In float64."""
+    total = 0.0
+    for i in range(max(start, 0), stop):
+        total += log_probs[i]
+    return total
+
+
 @kernel
 def sum_lines(log_probs: Array, line_ends: Array, totals: Array) -> None:
-    """Add each line's scores in float64."""
-    start = 0
     for line in range(len(line_ends)):
-        total = 0.0
-        for i in range(start, line_ends[line]):
-            total += log_probs[i]
-        totals[line] = total
-        start = line_ends[line]
+        totals[line] = sum_scores(log_probs, line_ends[line - 1] if line else 0, line_ends[line])
+
+
+@kernel
+def tokens_of_line(text: bytes, rules: int, table: Array, spellings: Array, starts: Array, tokens: Array) -> int:
+    """Tokenise a line of under SHORT_LINE bytes, on the stack. Returns the number of tokens."""
+    spans, numbers = stack_array(SHORT_LINE, np.int64), stack_array(SHORT_LINE, np.int32)
+    count = split_tokens(text, widen(0), len(text) - BYTE_LANES, spans)
+    number_spans(text, spans[:count], table, spellings, starts, widen(ABSENT), widen(UNKNOWN), numbers)
+    return frame(numbers[:count], rules, tokens, spans)[0]
 
 
 @kernel
 def score_short_line(
     text: bytes, rules: int, table: Array, spellings: Array, starts: Array, image: Array, layout: Array
 ) -> float:
-    """The same kernels in a row, on the stack, so that one sentence costs one call. Takes under SHORT_LINE bytes."""
-    spans = stack_array(SHORT_LINE, np.int64)
-    numbers = stack_array(SHORT_LINE, np.int32)
-    tokens = stack_array(_SHORT_LINE_TOKENS, np.int32)
-    line_ends = stack_array(SHORT_LINE, np.int64)
-    log_probs = stack_array(_SHORT_LINE_TOKENS, np.float32)
-    orders = stack_array(_SHORT_LINE_TOKENS, np.uint8)
-    total = stack_array(1, np.float64)
-    count = split_tokens(text, widen(0), len(text) - BYTE_LANES, spans)
-    number_spans(text, spans[:count], table, spellings, starts, widen(ABSENT), widen(UNKNOWN), numbers)
-    count, _ = frame(numbers[:count], rules, tokens, line_ends)
-    score_tokens(image, layout, tokens[:count], log_probs, orders)
-    sum_lines(log_probs, line_ends[:1], total)
-    return float(total[0])
+    """The same kernels in a row, so that one sentence costs one call."""
+    tokens, log_probs = stack_array(SHORT_LINE_TOKENS, np.int32), stack_array(SHORT_LINE_TOKENS, np.float32)
+    count = tokens_of_line(text, rules, table, spellings, starts, tokens)
+    score_tokens(image, layout, tokens[:count], log_probs, stack_array(SHORT_LINE_TOKENS, np.uint8))
+    return sum_scores(log_probs, 0, count)
 
 
 ENDS, UNKNOWN_WORDS, ZEROS, KNOWN_ZEROS, KNOWN_SUM = range(5)

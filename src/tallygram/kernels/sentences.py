@@ -1,6 +1,6 @@
 """From word numbers to sentences: respell each word, then put markers around what lies between boundaries."""
 
-from tallygram.kernels.jit import Array, kernel
+from tallygram.kernels.jit import Array, inline, kernel
 from tallygram.kernels.words import END, LINE_END, START, UNKNOWN
 
 NO_CONTEXT = -1  # Opens a sentence in place of <s>. Like <s>, it is never predicted.
@@ -24,6 +24,12 @@ def respell(numbers: Array, bounds: Array, replacements: Array, out: Array) -> i
     return written
 
 
+@inline
+def _ends_empty(numbers: Array, i: int, is_line_empty: bool) -> bool:
+    """Whether a blank line, or `<s> </s>`, ends here."""
+    return is_line_empty if numbers[i] == LINE_END else numbers[i] == END and i > 0 and numbers[i - 1] == START
+
+
 @kernel
 def frame(numbers: Array, rules: int, tokens: Array, line_ends: Array) -> tuple[int, int]:
     """Write each sentence as `<s> words </s>`, and where each line's tokens end. Returns how many of each.
@@ -39,7 +45,7 @@ def frame(numbers: Array, rules: int, tokens: Array, line_ends: Array) -> tuple[
     for i in range(len(numbers)):
         word = numbers[i]
         is_word = word >= UNKNOWN
-        if not is_open and (is_word or (word == LINE_END and written == line_start and rules & KEEP_EMPTY)):
+        if not is_open and (is_word or (rules & KEEP_EMPTY and _ends_empty(numbers, i, written == line_start))):
             tokens[written] = opener
             written += 1
             is_open, opener = True, start

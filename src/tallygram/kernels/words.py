@@ -18,7 +18,9 @@ from tallygram.kernels.machine import (
     select,
     stack_array,
     store64,
+    times,
     trailing_zeros,
+    without_lowest_bit,
 )
 
 START, END, UNKNOWN = 0, 1, 2  # <s>, </s> and <unk> in every vocabulary. All that are words come from UNKNOWN on.
@@ -47,10 +49,10 @@ def split_tokens(text: bytes, start: int, stop: int, spans: Array) -> int:
     """
     written = 0
     for block in range(start, stop, BYTE_LANES):
-        found = separators(text, block) & select(stop - block < BYTE_LANES, (1 << (stop - block & 63)) - 1, -1)
+        found = separators(text, block) & select(stop - block < BYTE_LANES, ~(-1 << (stop - block & 63)), -1)
         while found:
             end = block + trailing_zeros(found)
-            found &= found - 1
+            found = without_lowest_bit(found)
             spans[np.uint64(written)] = start | (end - start) << 32
             written += end > start
             spans[np.uint64(written)] = end
@@ -70,7 +72,7 @@ def _key(text: bytes, start: int, length: int) -> tuple[int, int]:
     if length <= _KEY_BYTES:
         return head, _first_bytes(load32(text, start + 8), select(length > 8, length - 8, 0))
     for offset in range(8, length, 8):
-        head *= MIX
+        head = times(head, MIX)
         head ^= high_half(head) ^ _first_bytes(load64(text, start + offset), length - offset)
     return (head ^ high_half(head)) << 8, length  # No token starts with NUL, so no short key looks like this.
 
@@ -98,7 +100,7 @@ def number_spans(
         batch, out = spans[first : first + _BATCH], numbers[first : first + _BATCH]
         for i in range(len(batch)):
             heads[i], tails[i] = head, tail = _key(text, batch[i] & LOW_HALF, high_half(batch[i]))
-            slots[i] = np.uint64(high_half((head ^ (tail << 24) ^ high_half(head)) * MIX)) & mask
+            slots[i] = np.uint64(high_half(times(head ^ (tail << 24) ^ high_half(head), MIX))) & mask
             prefetch(table, slots[i])
         for i in range(len(batch)):
             start, length, slot = batch[i] & LOW_HALF, high_half(batch[i]), slots[i]

@@ -27,10 +27,15 @@ class Backoff:
     tokenizer: Tokenizer | None = None  # None if the model records no text options.
     smoothing: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
+    start_log_prob: float = -99  # What the file gave <s>. Only the kenlm API, which scores it as a word, uses it.
 
     @property
     def order(self) -> int:
         return len(self.levels)
+
+    def require_levels(self) -> None:
+        """A KenLM binary has none, and says so when one is asked for."""
+        len(self.levels[0])
 
     @property
     def gives_probabilities(self) -> bool:

@@ -13,6 +13,7 @@ from tallygram.kernels.words import END
 from tallygram.ngrams.merging import merge_levels
 from tallygram.ngrams.trie import Column, Level, nothing, opening_nodes
 from tallygram.ngrams.workspace import Mapped, Workspace, whole_type
+from tallygram.runtime import parallel
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.vocabulary import Vocabulary
 
@@ -51,6 +52,11 @@ class Counts:
         return dataclasses.replace(self, levels=levels)
 
 
+def level_total(level: CountLevel) -> float:
+    """In counts of any text, no level's exceeds that of the words."""
+    return sum(float(level.counts[slice(*span)].sum(dtype=np.float64)) for span in parallel.spans(len(level), 1 << 20))
+
+
 def without_markers(counts: Counts) -> Counts:
     """Zero each n-gram that holds a marker. The start of a line still counts as one word to the left."""
     vocabulary, workspace = counts.vocabulary, counts.workspace
@@ -74,7 +80,7 @@ def without_markers(counts: Counts) -> Counts:
 
 def merge_counts(parts: Sequence[Counts], vocabulary: Vocabulary, workspace: Workspace) -> Counts:
     """Add counts of one order. Words outside `vocabulary` become <unk>. Continuation counts are left to be derived."""
-    total = sum(float(part.word_counts.sum(dtype=np.float64)) for part in parts)
+    total = sum(level_total(part.levels[0]) for part in parts)
     if total >= MAX_TOTAL:
         raise TallygramError(f"The counts add up to {total:.3g} tokens, and the limit is 2^53.")
     numbers = [vocabulary.numbers_of(part.vocabulary) for part in parts]

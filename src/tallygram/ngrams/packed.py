@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tallygram.errors import TallygramError
-from tallygram.kernels import packing, scoring
+from tallygram.kernels import packing, predicting, scoring
 from tallygram.kernels.jit import Array
 from tallygram.kernels.packing import (
     BLOCK_BITS,
@@ -21,6 +21,7 @@ from tallygram.kernels.packing import (
     WORD_BITS,
 )
 from tallygram.ngrams.backoff import ModelLevel
+from tallygram.ngrams.store import Store
 from tallygram.ngrams.trie import BLOCK_SIZE, nothing
 from tallygram.runtime import parallel
 
@@ -118,12 +119,15 @@ class _Field:
         return (values if self.bits is None else values >> self.shift & (1 << self.bits) - 1).astype(self.dtype)
 
 
-class Packed:
+class Packed(Store):
     """Levels packed in `image`, a read-only byte array in which `sections` gives each section's start and length."""
 
+    score_tokens = staticmethod(scoring.score_tokens)
+    score_short_line = staticmethod(scoring.score_short_line)
+
     def __init__(self, image: Array, sizes: Sequence[int], sections: dict[str, tuple[int, int]]) -> None:
-        self.image, self.sizes, self._sections = image, list(sizes), sections
-        self.layout = record_shapes(sizes)
+        super().__init__(image, record_shapes(sizes))
+        self.sizes, self._sections = list(sizes), sections
         for n, shape in enumerate(self.layout, 1):
             shape[RECORDS] = sections[f"records {n}"][0]
             if n < len(sizes):
@@ -173,8 +177,9 @@ class Packed:
             and (first_child[0], first_child[self.sizes[n - 1]]) == (0, self.sizes[n])
         )
 
-    def score(self, tokens: Array) -> tuple[Array, Array]:
-        """Each token's log10 probability and matched order; both are 0 for the token that opens a sentence."""
-        log_probs, orders = np.empty(len(tokens), np.float32), np.empty(len(tokens), np.uint8)
-        scoring.score_tokens(self.image, self.layout, tokens, log_probs, orders)
-        return log_probs, orders
+    def examine_context(self, history: Array) -> tuple[int, float]:
+        (firsts, lasts), weights = np.empty((2, len(self.sizes)), np.int64), np.empty(len(self.sizes))
+        length = predicting.find_contexts(self.image, self.layout, self.sizes[0], history, firsts, lasts, weights) - 1
+        while length and firsts[length] == lasts[length] and weights[length - 1] == 0:
+            length -= 1
+        return length, float(weights[0])

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tallygram.errors import TallygramError
 from tallygram.kernels import rows as kernels
 from tallygram.kernels.jit import Array
 from tallygram.kernels.rows import MIN_WIDTH, MISSING
 from tallygram.ngrams.trie import BLOCK_SIZE, Level, bounds_of, gather, nothing
 from tallygram.runtime import parallel
+
+# Filling in missing n-grams sorts a level again. A small file of long n-grams could ask for that without end.
+_FREE_WORK, _WORK_FOR_GAPS, _PASS_OVERHEAD = 20_000_000, 64, 2_000
 
 
 class RepeatedRowError(Exception):
@@ -95,18 +99,26 @@ class TrieBuilder:
         self.levels: list[RowLevel] = []
         self._words = words
         self._sorted: list[_Table] = []
+        self._allowance = _FREE_WORK
 
     def add_level(self, parts: list[Array]) -> None:
         """Each part is shaped (count, n). The list is emptied."""
         n = len(self.levels) + 1
         table = _Table.of(n, parts)
         parts.clear()
+        self._allowance += _WORK_FOR_GAPS * table.flat.size + self._work(table)
         self._place(table)
+
+    def _work(self, table: _Table) -> int:
+        return table.flat.size + table.n * (_PASS_OVERHEAD + self._words // 16)
 
     def _place(self, table: _Table) -> None:
         """A radix sort from the last word to the first. One pass short of the end, the rows are sorted by suffix."""
         n, by_suffix = table.n, _Table(table.n, len(table.rows))
-        for column in reversed(range(n)):
+        self._allowance -= self._work(table)
+        if self._allowance < 0:
+            raise TallygramError(f"Far more n-grams are missing than are listed: the parts of most {n + 1}-grams are.")
+        for column in reversed(range(n if len(table.rows) else 0)):
             table.sort_into(by_suffix, column, self._words)
             table, by_suffix = by_suffix, table
         table.require_distinct()

@@ -119,7 +119,7 @@ def _signature(model: Backoff, scorer: Scorer) -> str:
         "order": model.order,
         "smoothing": model.smoothing or "unknown",
         "tokenizer": text["tokenizer"] + ("-" + text["sha256"][:8] if "sha256" in text else ""),
-        "case": "lower" if text["lowercase"] else "kept",
+        "case": text["normalize"] or ("lower" if text["lowercase"] else "kept"),
         "eos": "yes" if vocabulary.has_end and not text["no_markers"] else "no",
         "blank": "kept" if text["keep_empty"] else "skipped",
         "vocab": f"{len(vocabulary)}-{xxhash.xxh3_64_hexdigest(vocabulary.text)[:8]}",

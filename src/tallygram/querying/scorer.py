@@ -13,7 +13,7 @@ from tallygram.kernels.jit import Array, bind
 from tallygram.kernels.scoring import SHORT_LINE
 from tallygram.kernels.sentences import CLOSE_LINES, KEEP_EMPTY, OPEN_LINES
 from tallygram.kernels.words import END, PADDING, START, UNKNOWN
-from tallygram.ngrams.packed import Packed
+from tallygram.ngrams.store import Store
 from tallygram.options import ReadOptions, TextOptions
 from tallygram.runtime import parallel
 from tallygram.text.corpus import framed, framing_rules
@@ -103,12 +103,12 @@ class ScoredLines:
 class Scorer:
     """Holds no state that a query changes, so threads may share it."""
 
-    def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer | None, packed: Packed) -> None:
-        self.vocabulary, self.packed = vocabulary, packed
+    def __init__(self, vocabulary: Vocabulary, tokenizer: Tokenizer | None, store: Store) -> None:
+        self.vocabulary, self.store = vocabulary, store
         self.tokenizer = tokenizer or ExactTokenizer(TextOptions(tokenizer="exact"))
         self._options_are_known = tokenizer is not None
         self._table = vocabulary.table
-        self._arrays = (*self._table.arrays, packed.image, packed.layout)
+        self._arrays = (*self._table.arrays, store.image, store.layout)
         self._markers = framing_rules(vocabulary, self.tokenizer)
         self._default_rules = self.rules()
 
@@ -133,8 +133,12 @@ class Scorer:
 
     def score_chunk(self, chunk: bytes, tokenizer: Tokenizer, rules: int, keep_lines: bool = True) -> ScoredLines:
         text, tokens, line_ends = self._tokenize(chunk, tokenizer, rules, keep_lines)
-        plain = None if tokenizer.options.tokenizer in ("whitespace", "exact") else chunk
-        return ScoredLines(plain, text, tokens, line_ends, *self.packed.score(tokens))
+        plain = (
+            None
+            if tokenizer.options.tokenizer in ("whitespace", "exact") and not tokenizer.options.normalize
+            else chunk
+        )
+        return ScoredLines(plain, text, tokens, line_ends, *self.store.score(tokens))
 
     def map(
         self, summarise: Callable[[ScoredLines], Result], source: TextSource, rules: int, keep_lines: bool = True
@@ -153,6 +157,16 @@ class Scorer:
 
     def score_sentence(self, sentence: Sentence, rules: int) -> ScoredLines:
         return self.score_chunk(*self._as_chunk(sentence), rules)
+
+    def score_line(self, line: str, bos: bool, eos: bool) -> Iterator[tuple[float, int, bool]]:
+        """The log10 probability, order and unknownness of each token of one sentence."""
+        scored = self.score_sentence(line, self.rules(bos, eos))
+        return zip(
+            scored.log_probs.tolist()[1:],
+            scored.orders.tolist()[1:],
+            (scored.tokens == UNKNOWN).tolist()[1:],
+            strict=True,
+        )
 
     def context_tokens(self, context: Sentence, bos: bool) -> Array:
         """The last sentence of a context, as tokens; the first is <s> or NO_CONTEXT."""
@@ -175,11 +189,11 @@ class Scorer:
         """log10 P(word | context)."""
         token = self.word_token(word)
         tokens = np.append(context, np.int32(token))
-        return -np.inf if token == START else float(self.packed.score(tokens)[0][-1])
+        return -np.inf if token == START else float(self.store.score(tokens)[0][-1])
 
     @cached_property
     def _score_short_line(self) -> Callable[..., Any]:
-        return bind(scoring.score_short_line, b"", 0, *self._arrays)
+        return bind(self.store.score_short_line, b"", 0, *self._arrays)
 
     def total(self, sentence: Sentence, bos: bool, eos: bool) -> float:
         """One sentence's log10 probability. A short string takes a single call into the kernels."""

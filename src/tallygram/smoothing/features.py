@@ -13,7 +13,7 @@ from tallygram.smoothing.block import Block
 
 FEATURES = 37
 _DISTINCT_ORDERS = 5
-_LOWEST_LOG = -12  # Stands for the logarithm of 0.
+_LOWEST_LOG = -12  # Stands for the logarithm of 0, and for that of an n-gram that is dropped.
 
 
 def _log(counts: Array) -> Array:
@@ -41,7 +41,7 @@ class Features:
         """Shaped (FEATURES, n-grams)."""
         level, nodes = self.level, block.nodes
         out = np.zeros((FEATURES, len(block.counts)), np.float32)
-        words, own = level.words[nodes], np.maximum(self.log_probs[nodes], _LOWEST_LOG)
+        words, own = level.words[nodes], np.fmax(self.log_probs[nodes], _LOWEST_LOG)
         raw = _log(level.counts[nodes])
         out[0], out[1], out[2] = _log(block.counts), block.counts == 1, block.counts == 2
         out[3] = raw - out[0]
@@ -55,8 +55,8 @@ class Features:
         if self.parents is None:
             return out
         suffix_log_prob, suffix_backoff, suffix_count, suffix_left = (column[nodes] for column in self.of_suffixes)
-        out[18] = lower = np.maximum(suffix_log_prob, _LOWEST_LOG)
-        out[19], out[20] = np.maximum(suffix_backoff, _LOWEST_LOG), _log(suffix_count)
+        out[18] = lower = np.fmax(suffix_log_prob, _LOWEST_LOG)
+        out[19], out[20] = np.fmax(suffix_backoff, _LOWEST_LOG), _log(suffix_count)
         out[21] = out[20] - _log(suffix_left)
         counted, stored = self.parents
         parents, parent_count = block.parents, _log(counted.counts[block.parents])
@@ -68,7 +68,7 @@ class Features:
         context[6:8] = [gather(values, counted.words[parents]) for values in self.of_words[::2]]
         if self.of_parents_suffixes:
             context[8], context[9] = self.of_parents_suffixes[1][parents], _log(self.of_parents_suffixes[2][parents])
-        out[22:32] = [block.spread(values) for values in np.maximum(context, _LOWEST_LOG)]
+        out[22:32] = [block.spread(values) for values in np.fmax(context, _LOWEST_LOG)]
         if block.dropped is not None:
             lost = block.total(block.counts * block.dropped) / np.maximum(block.total(block.counts), 1)
             out[32], out[33] = block.dropped, block.spread(lost)

@@ -34,6 +34,7 @@ from tallygram.text.vocabulary import Vocabulary, decode, encode
 
 class ModelSubject(Subject):
     def __init__(self, model: Backoff) -> None:
+        model.require_levels()
         self._model, self.order, self.vocabulary = model, model.order, model.vocabulary
         self.tokenizer = model.tokenizer or ExactTokenizer(TextOptions("exact"))
         self.symbol = "P" if model.gives_probabilities else "S"

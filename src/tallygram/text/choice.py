@@ -50,7 +50,7 @@ def restore_tokenizer(record: dict[str, Any], definition: bytes) -> Tokenizer:
 def describe_difference(first: dict[str, Any], second: dict[str, Any]) -> tuple[str, str] | None:
     """How each of two records has the first option in which they differ, as in 'with --lowercase'."""
     for name in dict.fromkeys([*first, *second]):
-        if first.get(name, False) != second.get(name, False):
+        if (first.get(name) or None) != (second.get(name) or None):
             return _describe(name, first.get(name)), _describe(name, second.get(name))
     return None
 

@@ -20,6 +20,8 @@ class PieceTokenizer(Tokenizer):
     splits_words = False
 
     def segment(self, lines: bytes, keep_lines: bool) -> bytes:
+        if self._is_ccnet:  # Its recipe has no other folding, and no markers.
+            return b"\n".join(self.cut(super().segment(lines, keep_lines).decode().split("\n")))
         text = self.fold(decode(lines)).replace("\0", " ")
         if "s>" not in text:
             return b"\n".join(self.cut([line.strip() for line in text.split("\n")]))

@@ -83,7 +83,7 @@ class ProseTokenizer(Tokenizer):
             yield held
 
     def segment(self, lines: bytes, keep_lines: bool) -> bytes:
-        text = decode(lines)
+        text = decode(super().segment(lines, keep_lines))
         if not keep_lines:
             text = "\n".join(_paragraphs(text)) + "\n"
         parts = _SENTENCE_END.split(text, concurrent=True)
@@ -97,8 +97,8 @@ class ProseTokenizer(Tokenizer):
     def for_tokens(self) -> Tokenizer:
         return _ProseTokens(self.options)
 
-    def as_one_line(self, text: str) -> str:
-        return SENTENCE_BREAK.join(_paragraphs(text.strip().replace("\r\n", "\n").replace("\r", "\n")))
+    def _as_sentences(self, text: str) -> str:
+        return SENTENCE_BREAK.join(_paragraphs(text.strip()))
 
     def join_lines(self, lines: list[str], keep_lines: bool) -> bytes:
         joined = super().join_lines(lines, keep_lines)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tallygram.options import TextOptions
+from tallygram.text import ccnet
 from tallygram.text.vocabulary import decode, encode
 
 SPACE_SYMBOL = "▁"  # Stands for a space inside a token, as in SentencePiece.
@@ -34,7 +35,7 @@ class Tokenizer:
 
     def __init__(self, options: TextOptions) -> None:
         self.options = options
-        self._lowercase = options.lowercase
+        self._lowercase, self._is_ccnet = options.lowercase, options.normalize == "ccnet"
 
     def regroup(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Cut a file's text afresh, so that no sentence spans two chunks."""
@@ -46,7 +47,7 @@ class Tokenizer:
 
     def segment(self, lines: bytes, keep_lines: bool) -> bytes:
         """Part sentences by line feeds or, to `keep_lines` as they are, by SENTENCE_BREAK."""
-        return lines
+        return ccnet.normalize(lines) if self._is_ccnet else lines
 
     def spell(self, text: bytes) -> bytes:
         if not text.isascii():
@@ -80,8 +81,16 @@ class Tokenizer:
         return encode(text)
 
     def as_one_line(self, text: str) -> str:
-        text = text.rstrip("\r\n").replace("\r", "\n" if self.breaks_lines_at_cr else " ")
-        return text.replace("\n", SENTENCE_BREAK)
+        if self._is_ccnet:
+            return text.strip().replace("\r", ccnet.INNER_LINE_BREAK).replace("\n", ccnet.INNER_LINE_BREAK)
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n" if self.breaks_lines_at_cr else " ")
+        return self._as_sentences(text.removesuffix("\n"))
+
+    def _as_sentences(self, text: str) -> str:
+        if self.options.keep_empty and "\n" in text:
+            return "<s> " + text.replace("\n", SENTENCE_BREAK + "<s> ") + SENTENCE_BREAK
+        return text.rstrip("\n").replace("\n", SENTENCE_BREAK)
 
     def join_tokens(self, sentences: Sequence[Sequence[str]]) -> bytes:
         """One line for each list of tokens. A token stays one token, with SPACE_SYMBOL for any white space in it."""

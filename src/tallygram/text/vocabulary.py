@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from tallygram.errors import TallygramError
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import (
     ABSENT,
@@ -21,6 +22,7 @@ from tallygram.kernels.words import (
 
 SPECIAL_WORDS = b"<s>\n</s>\n<unk>\n"
 FIRST_ORDINARY = UNKNOWN + 1
+MAX_TOKEN_BYTES = 1 << 22
 
 
 def decode(spelling: bytes) -> str:
@@ -30,6 +32,11 @@ def decode(spelling: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def without_inner_breaks(words: bytes) -> bytes:
+    """lmplz leaves VT and FF inside words, which no scorer then matches, since all split there. Nor shall we."""
+    return words.replace(b"\v", "␋".encode()).replace(b"\f", "␌".encode())
 
 
 def spans_of(padded: bytes, start: int = 0, stop: int | None = None) -> Array:
@@ -79,6 +86,11 @@ class WordTable:
         return self.add_spans(padded, spans_of(padded))
 
     def add_spans(self, padded: bytes, spans: Array) -> Array:
+        if len(padded) > MAX_TOKEN_BYTES and (longest := int(spans.max(initial=0))) >> 32 > MAX_TOKEN_BYTES:
+            raise TallygramError(
+                f"A token that starts {decode(padded[longest % (1 << 32) :][:30])!r} is longer than the limit of "
+                "4 MiB. If the text has no spaces, use --tokenizer chars or a subword tokenizer."
+            )
         numbers = np.empty(len(spans), np.int32)
         done = 0
         while done < len(spans):
