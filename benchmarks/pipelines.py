@@ -31,17 +31,18 @@ def documents(path: Path, repeats: int) -> Path:
     """Of 50 lines each, which is about 3 KB."""
     lines = models.held_out_lines()
     texts = ["\n".join(lines[start : start + 50]) for start in range(0, len(lines), 50)] * repeats
-    path.write_text("".join(json.dumps({"id": number, "text": text}) + "\n" for number, text in enumerate(texts)))
+    with path.open("w") as file:
+        file.writelines(json.dumps({"id": number, "text": text}) + "\n" for number, text in enumerate(texts))
     return path
 
 
-def filtered(bench: Bench, model: Path, source: Path, pieces: Path | None = None) -> list[Timing]:
+def filtered(bench: Bench, model: Path, binary: Path, source: Path, pieces: Path | None = None) -> list[Timing]:
     outputs = [bench.folder / name for name in ("ours.jsonl", "theirs.jsonl")]
     options = ["--normalize", "ccnet", "--tokenizer", pieces] if pieces else []
     timings = bench.in_turn(
         tallygram("filter", model, source, *options, output=outputs[0]),
         command(
-            sys.executable, "-m", "benchmarks.kenlm_filter", model, source, outputs[1], *options[3:], makes=outputs[1]
+            sys.executable, "-m", "benchmarks.kenlm_filter", binary, source, outputs[1], *options[3:], makes=outputs[1]
         ),
     )
     with outputs[0].open() as first, outputs[1].open() as second:
@@ -51,8 +52,9 @@ def filtered(bench: Bench, model: Path, source: Path, pieces: Path | None = None
 
 def filtering(bench: Bench) -> Iterator[Row]:
     source, binary = documents(bench.folder / "documents.jsonl", 20), models.their_prose(bench)
-    ours, theirs = filtered(bench, binary, source)
-    yield faster("`filter`, 330 MB, a word model", ours, "a two-process `kenlm` loop", theirs, 3, 5)
+    for form, path in [("native", models.our_prose(bench)), ("as a KenLM binary", binary)]:
+        ours, theirs = filtered(bench, path, binary, source)
+        yield faster(f"`filter`, 330 MB, a word model, {form}", ours, "a two-process `kenlm` loop", theirs, 3, 5)
     pieces, model = bench.folder / "sp.model", bench.folder / "pieces.klm"
     if not model.exists():
         options = {
@@ -63,7 +65,7 @@ def filtering(bench: Bench) -> Iterator[Row]:
         options |= {"normalization_rule_name": "nmt_nfkc_cf", "minloglevel": 2}
         command(sys.executable, "-c", f"import sentencepiece as s; s.SentencePieceTrainer.train(**{options})")()
         models.train("prose", model, "--normalize", "ccnet", "--tokenizer", pieces)()
-    ours, theirs = filtered(bench, model, documents(source, 3), pieces)
+    ours, theirs = filtered(bench, model, model, documents(source, 3), pieces)
     yield faster("`filter`, 50 MB, CCNet's recipe", ours, "the same", theirs, 1.5, 2.5)
 
 

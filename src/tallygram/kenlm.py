@@ -105,7 +105,8 @@ class Model:
         finite = _with_finite_logs(backoff) if isinstance(backoff.levels, list) else None
         self._model = own.Model(finite) if finite else own.Model(backoff, store)
         self._scorer, self._stepper = self._model.scorer, self._model.stepper
-        self._token = functools.lru_cache(1 << 16)(self._look_up)
+        self._number = self._model.vocab.table.number
+        self._step = functools.lru_cache(1 << 14)(self._take_step)  # A beam search asks the same thing many times.
 
     @property
     def order(self) -> int:
@@ -116,12 +117,11 @@ class Model:
         """The words, which KenLM cannot list."""
         return self._model.vocab
 
-    def _look_up(self, word: str | bytes) -> int:
-        spelling = encode(_text(word))
-        numbers = self._model.vocab.table.look_up(spelling + b"\n")
-        return int(numbers[0]) if len(numbers) == 2 and spelling.split() == [spelling] else UNKNOWN
+    def _token(self, word: str | bytes) -> int:
+        number = self._number(word if type(word) is str else _text(word))
+        return UNKNOWN if number < 0 else number
 
-    def _step(self, words: tuple[int, ...], token: int) -> Step:
+    def _take_step(self, words: tuple[int, ...], token: int) -> Step:
         if token != START:
             return self._stepper.step(words, token)
         return Step(self._stepper.examine(words)[1] + self._model.backoff.start_log_prob, 1, False, (START,))

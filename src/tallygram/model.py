@@ -11,6 +11,7 @@ import numpy as np
 
 from tallygram.errors import TallygramError
 from tallygram.formats import native
+from tallygram.formats.container import is_mapped
 from tallygram.formats.model_files import identity, read_binary, read_model, write_model
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import END, START
@@ -63,6 +64,11 @@ class Model:
         """None for a model that does not record it, as ARPA does not."""
         return self.backoff.smoothing
 
+    @property
+    def path(self) -> str | None:
+        """The file that the model is mapped from, if it is."""
+        return self._origin and self._origin[0]
+
     def info(self) -> dict[str, Any]:
         tokenizer = self.backoff.tokenizer
         return {
@@ -77,7 +83,7 @@ class Model:
 
     def save(self, path: PathLike, *, threads: int | None = None) -> None:
         """Write ARPA for `.arpa`, also compressed; KenLM's probing binary for `.klm`; otherwise the native format."""
-        with using_threads(threads):
+        with using_threads(threads or self.backoff.workspace.resources.budget.threads):
             write_model(self.backoff, path)
 
     @cached_property
@@ -85,9 +91,15 @@ class Model:
         """A model is packed when first queried, so that one that is only saved never is in memory."""
         with self._packing:
             if self._store is None:
-                twin, self._store = native.read_model(native.image_of(self.backoff), "the model", {}, verify=False)
+                workspace = self.backoff.workspace
+                if workspace.is_on_disk:
+                    self.save(path := os.path.join(workspace.resources.scratch.folder, os.urandom(8).hex()))
+                    twin, self._store = read_model(path, None)
+                    self._origin = path, identity(path, cast(Store, self._store))
+                else:
+                    twin, self._store = native.read_model(native.image_of(self.backoff), "the model", {}, verify=False)
                 self.backoff = dataclasses.replace(self.backoff, levels=twin.levels)
-        return Scorer(self.vocab, self.backoff.tokenizer, self._store)
+        return Scorer(self.vocab, self.backoff.tokenizer, cast(Store, self._store))
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, from `<s>` and with `</s>` unless told otherwise."""
@@ -176,9 +188,10 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A mapped model travels as its path, so that processes share its pages; any other, as bytes."""
+        image = self.scorer.store.image
         if self._origin:
             return _reopen, (self._origin, self.backoff.tokenizer)
-        return _from_bytes, (self.scorer.store.image.tobytes(), self.backoff.tokenizer)
+        return _from_bytes, (image.tobytes(), self.backoff.tokenizer)
 
     def __repr__(self) -> str:
         method = f"{self.smoothing}, " if self.smoothing else ""
@@ -190,8 +203,9 @@ def load(path: PathLike, **options: Any) -> Model:
     keywords = Keywords(options, TextOptions, ThreadOptions)
     with using_threads(keywords[ThreadOptions].threads):
         backoff, store = read_model(path, keywords.given(TextOptions))
-    is_mapped = store is not None and not isinstance(store.image.base, bytes)
-    return Model(backoff, store, (os.path.realpath(path), identity(path, store)) if store and is_mapped else None)
+    return Model(
+        backoff, store, (os.path.realpath(path), identity(path, store)) if store and is_mapped(store.image) else None
+    )
 
 
 @lru_cache(maxsize=2)  # A worker gets the model again with every task.

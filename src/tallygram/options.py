@@ -267,6 +267,15 @@ class ThreadOptions:
     threads: int | None = option(None, "How many threads to use.  [default: all cores]", "N", int)
 
 
+@dataclass(frozen=True)
+class ScaleOptions:
+    """For work larger than memory, or than one machine."""
+
+    memory: str | int | None = option(None, "Stay within this, as in 2G.  [default: most of what is free]", "SIZE")
+    temp_dir: PathLike | None = option(None, "Where scratch files go.  [default: beside the output]", "FOLDER")
+    scheduler: Any = option(None, "Run on this Dask cluster, whose workers share the --temp-dir.", "ADDRESS")
+
+
 class Keywords:
     """Keyword arguments, checked against the groups of options that a function takes. None means not given."""
 

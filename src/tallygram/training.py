@@ -5,24 +5,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tallygram.counted import COUNTING_OPTIONS, CountsSource, Inputs, NgramCounts
+from tallygram.counted import COUNTING_OPTIONS, CountsSource, NgramCounts, open_inputs
 from tallygram.errors import TallygramError
+from tallygram.inputs import Inputs, Needs
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import START
 from tallygram.model import Model
 from tallygram.ngrams.backoff import Backoff
 from tallygram.ngrams.counts import Counts
-from tallygram.options import LEARNED, Keywords, SmoothingOptions, ThreadOptions, VocabularyOptions
+from tallygram.options import LEARNED, Keywords, ScaleOptions, SmoothingOptions, ThreadOptions, VocabularyOptions
+from tallygram.runtime.memory import MIB
 from tallygram.runtime.notes import note
-from tallygram.runtime.parallel import using_threads
+from tallygram.runtime.resources import open_resources
 from tallygram.smoothing.driver import estimate
 from tallygram.smoothing.fitting import fit
 from tallygram.smoothing.methods import METHODS
-from tallygram.text.corpus import held_out_tokens
+from tallygram.text.held_out import held_out_tokens
 from tallygram.text.sources import Source, TextSource
 
 if TYPE_CHECKING:
     from tallygram.smoothing.network import Network
+
+_TUNING_BYTES, _LEARNING_BYTES = 110 * MIB, 250 * MIB  # SciPy, and what is kept of the held-out text.
+_LEARNED_NGRAM_BYTES, _SIZED_NGRAM_BYTES = 32, 38
 
 
 def train(source: Source | NgramCounts | None = None, *, counts: CountsSource = (), **options: Any) -> Model:
@@ -30,9 +35,9 @@ def train(source: Source | NgramCounts | None = None, *, counts: CountsSource = 
 
     The options are those of `tallygram train`, as keywords: order=5, smoothing="katz", min_count=2, and so on.
     """
-    keywords = Keywords(options, *COUNTING_OPTIONS, SmoothingOptions, VocabularyOptions)
-    with using_threads(keywords[ThreadOptions].threads):
-        inputs, smoothing = Inputs.open(source, counts, keywords), keywords[SmoothingOptions]
+    keywords = Keywords(options, *COUNTING_OPTIONS, SmoothingOptions, VocabularyOptions, ScaleOptions)
+    with open_resources(keywords[ThreadOptions].threads, **keywords.given(ScaleOptions)) as resources:
+        inputs, smoothing = open_inputs(source, counts, keywords, resources), keywords[SmoothingOptions]
         # Learned discounts make up for much of what pruning takes, so they are the default with a size.
         is_open_choice = smoothing.size and not keywords.given(SmoothingOptions).keys() & {"smoothing", "discount"}
         if is_open_choice and (inputs.text is not None or smoothing.dev is not None):
@@ -43,15 +48,20 @@ def train(source: Source | NgramCounts | None = None, *, counts: CountsSource = 
 def train_on(inputs: Inputs, options: SmoothingOptions, rules: VocabularyOptions) -> Backoff:
     options.check(inputs.order)
     dev, network = held_out_source(options, inputs), None
-    if options.smoothing == LEARNED and dev is None:
+    is_learned, is_sized = options.smoothing == LEARNED, options.size is not None
+    fixed_bytes = _LEARNING_BYTES if is_learned else _TUNING_BYTES * (dev is not None)
+    inputs.resources.budget.require(fixed_bytes, "Learning" if is_learned else "Tuning")
+    inputs.needs = Needs(
+        fixed_bytes,
+        _LEARNED_NGRAM_BYTES * is_learned + _SIZED_NGRAM_BYTES * is_sized,
+        is_learned,
+        "--size" * is_sized,
+    )
+    if is_learned and dev is None:
         network = _learn(*inputs.count_holding_out(rules), options)
     counts = inputs.count_for_training(rules)
     held_out = None if dev is None else held_out_tokens(dev, counts.vocabulary)
-    before = (
-        [counts.vocabulary.size - len(counts.vocabulary.absent), *NgramCounts(counts).ngrams[1:]]
-        if options.cutoffs
-        else []
-    )
+    before = [counts.vocabulary.size - len(counts.vocabulary.absent), *counts.ngrams[1:]] if options.cutoffs else []
     model = smooth(counts, options, held_out, network, is_only_use=True)
     if options.thresholds(model.order):
         pairs = enumerate(zip(model.ngrams, before, strict=True), 1)

@@ -10,6 +10,7 @@ from tallygram.cli.printing import emit, emit_facts
 from tallygram.options import (
     OrderOptions,
     ReadOptions,
+    ScaleOptions,
     SmoothingOptions,
     TextOptions,
     ThreadOptions,
@@ -33,7 +34,7 @@ def save(model: "tallygram.Model", output: str, threads: int | None) -> None:
 @click.argument("corpus", nargs=-1)
 @flags.output("MODEL", MODEL_OUTPUT)
 @flags.counts
-@flags.flags(OrderOptions, SmoothingOptions, VocabularyOptions, TextOptions, ReadOptions, ThreadOptions)
+@flags.flags(OrderOptions, SmoothingOptions, VocabularyOptions, TextOptions, ReadOptions, ThreadOptions, ScaleOptions)
 def train(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **options: Any) -> None:
     """Train a model on text, counts, or both.
 
@@ -44,6 +45,7 @@ def train(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **optio
     from tallygram.formats.model_files import check_writable
 
     check_writable(output, options["order"] or OrderOptions.order, has_markers=not options["no_markers"])
+    flags.scratch_beside(output, options)
     save(tallygram.train(flags.paths(corpus), counts=counts, **options), output, options["threads"])
 
 
@@ -51,10 +53,11 @@ def train(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **optio
 @click.argument("corpus", nargs=-1)
 @flags.output("COUNTS", "Where to write them: .counts, .txt or .tsv for SRILM's text form, otherwise native (.tgc).")
 @flags.counts
-@flags.flags(OrderOptions, TextOptions, ReadOptions, ThreadOptions)
+@flags.flags(OrderOptions, TextOptions, ReadOptions, ThreadOptions, ScaleOptions)
 def count(corpus: tuple[str, ...], output: str, counts: tuple[str, ...], **options: Any) -> None:
     """Count n-grams, and add counts files together."""
     check_output(output, [*corpus, *counts, options["tokenizer"]])
+    flags.scratch_beside(output, options)
     tallygram.count(flags.paths(corpus), counts=counts, **options).save(output, threads=options["threads"])
 
 

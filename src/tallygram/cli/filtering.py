@@ -7,7 +7,7 @@ import click
 import tallygram
 from tallygram.cli import flags
 from tallygram.cli.printing import emit
-from tallygram.options import FilterOptions, ReadOptions, TextOptions, ThreadOptions
+from tallygram.options import FilterOptions, ReadOptions, ScaleOptions, TextOptions, ThreadOptions
 from tallygram.runtime.files import check_output
 from tallygram.runtime.notes import counted, note
 from tallygram.runtime.strict_json import to_json
@@ -18,7 +18,7 @@ from tallygram.runtime.strict_json import to_json
 @click.argument("documents", nargs=-1, required=True)
 @flags.output("OUTPUT", "Where to write the documents that are kept.")
 @flags.as_json
-@flags.flags(FilterOptions, ReadOptions, TextOptions, ThreadOptions)
+@flags.flags(FilterOptions, ReadOptions, TextOptions, ThreadOptions, ScaleOptions, without=("memory",))
 def filter_documents(model: str, documents: tuple[str, ...], output: str, as_json: bool, **options: Any) -> None:
     """Keep documents by their perplexity.
 
@@ -27,9 +27,10 @@ def filter_documents(model: str, documents: tuple[str, ...], output: str, as_jso
     """
     for path in filter(None, [output, options["rejected"], options["malformed"]]):
         check_output(path, [model, options["tokenizer"]])
+    flags.scratch_beside(output, options)
     loaded = tallygram.load(model, **flags.chosen(options, TextOptions, ThreadOptions))
     summary = tallygram.filter(
-        loaded, documents, output, **flags.chosen(options, FilterOptions, ReadOptions, ThreadOptions)
+        loaded, documents, output, **flags.chosen(options, FilterOptions, ReadOptions, ThreadOptions, ScaleOptions)
     )
     if as_json and output != "-":
         return emit(to_json(vars(summary)))

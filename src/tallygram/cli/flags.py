@@ -1,6 +1,7 @@
 """Flags and arguments that several commands share."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from tallygram.options import flag_name
+from tallygram.runtime.files import STANDARD_STREAM
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -60,3 +62,10 @@ def flags(
 def chosen(options: dict[str, Any], *groups: type) -> dict[str, Any]:
     """The options of some groups."""
     return {field.name: options.get(field.name) for group in groups for field in dataclasses.fields(group)}
+
+
+def scratch_beside(output: str, options: dict[str, Any]) -> None:
+    """By default scratch files go where the output does: that disk has room, where /tmp may be in memory."""
+    is_file = output != STANDARD_STREAM and (os.path.isfile(output) or not os.path.exists(output))
+    if options["temp_dir"] is None and is_file:
+        options["temp_dir"] = Path(output).resolve().parent

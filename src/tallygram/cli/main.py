@@ -33,7 +33,9 @@ class _Commands(click.Group):
         except TallygramError as error:
             raise click.ClickException(str(error)) from error
         except MemoryError as error:
-            raise click.ClickException("Out of memory. Use a lower --order, or less text.") from error
+            raise click.ClickException(
+                "Out of memory. To train or count, give --memory with what is really free."
+            ) from error
         except BrokenPipeError:
             ctx.exit(0)
         except OSError as error:

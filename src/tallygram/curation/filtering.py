@@ -4,6 +4,7 @@ import math
 import os
 import shutil
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -17,12 +18,13 @@ from tallygram.curation.batches import Batch, open_writer, read_batches
 from tallygram.errors import TallygramError
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import START
-from tallygram.model import Model
-from tallygram.options import FilterOptions, Keywords, ReadOptions, ThreadOptions, require
+from tallygram.model import Model, load
+from tallygram.options import FilterOptions, Keywords, ReadOptions, ScaleOptions, ThreadOptions, require
 from tallygram.querying.scorer import perplexity
 from tallygram.runtime import files, parallel
 from tallygram.runtime.files import PathLike
 from tallygram.runtime.notes import progress
+from tallygram.runtime.resources import Resources, open_resources
 from tallygram.text.records import DEFAULT_FIELD, MalformedRecordError, is_parquet, located
 from tallygram.text.sources import files_at
 
@@ -105,7 +107,7 @@ def filter_documents(
     model: Model, documents: PathLike | Sequence[PathLike], output: PathLike, **options: Any
 ) -> FilterSummary:
     """Add each document's perplexity to its record, and write those that pass. Options are those of the command."""
-    keywords = Keywords(options, FilterOptions, ReadOptions, ThreadOptions)
+    keywords = Keywords(options, FilterOptions, ReadOptions, ThreadOptions, ScaleOptions)
     rules, reading = keywords[FilterOptions], keywords[ReadOptions]
     field = reading.field or DEFAULT_FIELD
     paths = [
@@ -114,24 +116,51 @@ def filter_documents(
     outputs = [output, rules.rejected, rules.malformed]
     _check(model, paths, list(filter(None, outputs)))
     require(rules.output_field != field, f"--output-field {field} would replace the text. Choose another name.")
-    with parallel.using_threads(keywords[ThreadOptions].threads), ExitStack() as stack:
+    with (
+        open_resources(keywords[ThreadOptions].threads, **keywords.given(ScaleOptions)) as resources,
+        ExitStack() as stack,
+    ):
+        stack.callback(resources.scratch.remove)
         writers = [path and stack.enter_context(open_writer(path)) for path in outputs]
-        score = partial(score_documents, model, field, rules.malformed is not None)
+        score = partial(score_documents, _shared(model, resources), field, rules.malformed is not None)
+        imap = resources.cluster.stream if resources.cluster else parallel.imap
         if rules.keep is None:
-            batches = read_batches([(path, path) for path in paths], field, reading.encoding)
-            scored, keeps = parallel.imap(lambda batch: (batch, score(batch)), batches), partial(_threshold_rule, rules)
-            return _write(scored, keeps, writers, rules.output_field, "Filtering")
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tallygram-"))
+            scored = _beside(imap, score, read_batches([(path, path) for path in paths], field, reading.encoding))
+            return _write(scored, partial(_threshold_rule, rules), writers, rules.output_field, "Filtering")
+        folder = resources.scratch.folder
         read = partial(read_batches, [(path, _rereadable(path, folder)) for path in paths], field, reading.encoding)
         stored = stack.enter_context(Path(folder, "perplexities").open("w+b"))
         with progress("Scoring", unit=" documents") as advance:
-            for values in parallel.imap(score, read()):
+            for values in imap(score, read()):
                 stored.write(values.data)
                 advance(len(values))
         rule = _share_rule(stored, rules.keep)
         stored.seek(0)
         again = ((batch, np.frombuffer(stored.read(8 * len(batch.numbers)))) for batch in read())
         return _write(again, rule, writers, rules.output_field, "Writing")
+
+
+def _shared(model: Model, resources: Resources) -> Model:
+    """Workers map the model from a file, so that it is not sent with each task."""
+    if resources.cluster is None:
+        return model
+    if model.path is None:
+        model.save(path := Path(resources.scratch.folder, "model"))
+        model = load(path)
+    resources.cluster.require_shared(str(model.path))
+    return model
+
+
+def _beside(imap: Any, score: Callable[[Batch], Array], batches: Iterator[Batch]) -> Iterator[tuple[Batch, Array]]:
+    """Each batch with its scores. Only the scores come back from a worker."""
+    waiting: deque[Batch] = deque()
+
+    def sent() -> Iterator[Batch]:
+        for batch in batches:
+            waiting.append(batch)
+            yield batch
+
+    return ((waiting.popleft(), values) for values in imap(score, sent()))
 
 
 def _check(model: Model, paths: list[PathLike], outputs: list[PathLike]) -> None:

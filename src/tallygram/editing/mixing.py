@@ -16,7 +16,7 @@ from tallygram.kernels.jit import Array
 from tallygram.kernels.words import START, UNKNOWN
 from tallygram.ngrams.backoff import Backoff, ModelLevel
 from tallygram.ngrams.links import suffix_links
-from tallygram.ngrams.merging import merge_levels
+from tallygram.ngrams.merging import merge_levels, renumbered
 from tallygram.ngrams.trie import Column, gather, nothing
 from tallygram.ngrams.workspace import Workspace
 from tallygram.querying.scorer import Scorer
@@ -54,8 +54,8 @@ def _placed(values: Column, places: Column, size: int, otherwise: float) -> Arra
 
 
 def mix_models(parts: Sequence[Backoff], weights: Sequence[float], vocabulary: Vocabulary) -> list[ModelLevel]:
-    numbers = [vocabulary.numbers_of(part.vocabulary) for part in parts]
-    merged = list(merge_levels(Workspace(), [part.levels for part in parts], numbers, vocabulary.size))
+    tries = [renumbered(part.levels, vocabulary.numbers_of(part.vocabulary)) for part in parts]
+    merged = list(merge_levels(Workspace(), tries, vocabulary.size))
     suffixes = suffix_links(merged)
 
     def columns(n: int, name: str, otherwise: float) -> list[Array]:

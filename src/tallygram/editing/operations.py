@@ -23,7 +23,7 @@ from tallygram.options import (
 from tallygram.runtime.files import PathLike, display_name
 from tallygram.runtime.parallel import using_threads
 from tallygram.text.choice import describe_difference
-from tallygram.text.corpus import held_out_tokens
+from tallygram.text.held_out import held_out_tokens
 from tallygram.text.sources import Source, TextSource
 
 

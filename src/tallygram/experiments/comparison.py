@@ -9,9 +9,9 @@ from itertools import groupby, pairwise, product
 from pathlib import Path
 from typing import Any
 
-from tallygram.counted import Inputs
 from tallygram.errors import TallygramError
 from tallygram.experiments.splitting import USUAL_SHARES, check_dealing, deal
+from tallygram.inputs import Inputs
 from tallygram.kernels.jit import Array
 from tallygram.model import Model
 from tallygram.ngrams.counts import Counts
@@ -35,8 +35,9 @@ from tallygram.runtime.parallel import using_threads
 from tallygram.smoothing.methods import METHODS
 from tallygram.text import advice
 from tallygram.text.choice import make_tokenizer
-from tallygram.text.corpus import held_out_tokens, read_tokens
+from tallygram.text.held_out import held_out_tokens
 from tallygram.text.sources import KeptText, Source, TextSource
+from tallygram.text.tokens import read_tokens
 from tallygram.training import smooth
 
 USUAL_METHODS = ("mle", "laplace", "add-k", "katz", "witten-bell", "kneser-ney", "modified-kneser-ney")
@@ -112,7 +113,7 @@ class Comparison(Sequence[Cell]):
 
 
 def count_text(text: KeptText, order: int, rules: VocabularyOptions) -> Counts:
-    return Inputs(text, [], text.tokenizer, order, ReadOptions(), chose_tokenizer=True).count_for_training(rules)
+    return Inputs(text, [], text.tokenizer, order).count_for_training(rules)
 
 
 def split_text(text: KeptText, shares: Sequence[int], seed: int, block: int) -> list[KeptText]:

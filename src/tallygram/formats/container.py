@@ -9,7 +9,7 @@ import os
 import struct
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 import xxhash
@@ -70,6 +70,10 @@ def read_image(path: files.PathLike, file: IO[bytes], head: bytes) -> Array:
     return np.frombuffer(b"".join([head, *files.blocks(file, files.display_name(path))]), np.uint8)
 
 
+def is_mapped(image: Array) -> bool:
+    return isinstance(getattr(image.base, "obj", None), mmap.mmap)
+
+
 def damaged(name: str, why: str) -> TallygramError:
     return TallygramError(f"{name} is damaged: {why}. Copy or make it again.")
 
@@ -86,7 +90,7 @@ class Container:
         return self.image[start : start + length].view(dtype)
 
 
-def open_container(image: Array, name: str, verify: bool = True) -> Container:
+def open_container(image: Array, name: str, verify: bool = True, keep_mapped: bool = True) -> Container:
     """Raises KeyError, TypeError or ValueError for a footer that is intact but is not ours."""
     if len(image) < _HEADER.size + _TRAILER.size:
         raise damaged(name, "it is cut short")
@@ -101,13 +105,15 @@ def open_container(image: Array, name: str, verify: bool = True) -> Container:
     if body_length < _HEADER.size or xxhash.xxh3_64_intdigest(footer.data) != digest:
         raise damaged(name, "it is cut short, or its end was changed")
     contents = json.loads(footer.tobytes())
-    if verify:
-        blocks = parallel.spans(body_length, _BLOCK_BYTES)
-        if (
-            parallel.run(lambda span: xxhash.xxh3_64_hexdigest(image[slice(*span)].data), blocks)
-            != contents["checksums"]
-        ):
-            raise damaged(name, "a checksum does not match")
+
+    def checksum(span: tuple[int, int]) -> str:
+        found = xxhash.xxh3_64_hexdigest(image[slice(*span)].data)
+        if not keep_mapped and is_mapped(image) and hasattr(mmap, "MADV_DONTNEED"):
+            cast(memoryview, image.base).obj.madvise(mmap.MADV_DONTNEED, span[0], span[1] - span[0])  # type: ignore[attr-defined]
+        return found
+
+    if verify and parallel.run(checksum, parallel.spans(body_length, _BLOCK_BYTES)) != contents["checksums"]:
+        raise damaged(name, "a checksum does not match")
     sections = {key: (int(start), int(length)) for key, (start, length) in dict(contents["sections"]).items()}
     if not all(0 <= start <= start + length <= body_length for start, length in sections.values()):
         raise damaged(name, "a section lies outside it")

@@ -9,22 +9,23 @@ import numpy as np
 
 from tallygram.formats import native
 from tallygram.formats.arpa_writer import printed_lines
-from tallygram.formats.container import Container, open_container, read_image, write_container
+from tallygram.formats.container import Container, is_mapped, open_container, read_image, write_container
 from tallygram.formats.counts_text import counts_of_tables, read_tables
 from tallygram.kernels import printing
 from tallygram.kernels.jit import Array
-from tallygram.ngrams.counts import MAX_TOTAL, CountLevel, Counts, level_total
+from tallygram.ngrams.counts import COLUMNS, MAX_TOTAL, CountLevel, Counts, level_total
 from tallygram.ngrams.trie import BLOCK_SIZE, Column, nothing
 from tallygram.ngrams.workspace import Mapped
 from tallygram.options import MAX_ORDER, TextOptions
 from tallygram.runtime import files, parallel
 from tallygram.runtime.files import PathLike
+from tallygram.runtime.memory import Budget
+from tallygram.runtime.scratch import FileColumn
 from tallygram.text.choice import make_tokenizer
 from tallygram.text.decoding import COUNTS_MAGIC
 
 TEXT_SUFFIXES = (".txt", ".tsv", ".counts", ".count", ".cnt", ".ngrams")
-_COLUMNS = ("words", "first_child", "counts", "suffixes")
-_PIECE = 16 * BLOCK_SIZE
+_PIECE = 8 * BLOCK_SIZE
 
 
 def write_counts(counts: Counts, path: PathLike) -> None:
@@ -44,7 +45,7 @@ def _pieces(column: Column) -> Iterator[Array]:
 
 
 def _write_native(counts: Counts, file: IO[bytes]) -> None:
-    columns = {f"{name} {n}": getattr(level, name) for n, level in enumerate(counts.levels, 1) for name in _COLUMNS}
+    columns = {f"{name} {n}": getattr(level, name) for n, level in enumerate(counts.levels, 1) for name in COLUMNS}
     meta, text_sections = native.describe_text(counts.vocabulary, counts.tokenizer)
     meta |= {"order": counts.order, "widths": {name: column[:0].itemsize for name, column in columns.items()}}
     sections = chain(text_sections, ((name, _pieces(column)) for name, column in columns.items()))
@@ -55,7 +56,7 @@ def is_native_counts(path: PathLike) -> bool:
     return files.peek(path, len(COUNTS_MAGIC)) == COUNTS_MAGIC
 
 
-def read_counts(path: PathLike, text_options: dict[str, Any], encoding: str | None) -> Counts:
+def read_counts(path: PathLike, text_options: dict[str, Any], encoding: str | None, budget: Budget) -> Counts:
     """The counts, without continuation counts. `text_options` serve the text form, which records none."""
     name = files.display_name(path)
     with files.open_input(path) as file:
@@ -63,25 +64,28 @@ def read_counts(path: PathLike, text_options: dict[str, Any], encoding: str | No
         if head != COUNTS_MAGIC:
             blocks = chain([head + files.read(file, files.CHUNK_BYTES, name)], files.blocks(file, name))
             asked = make_tokenizer(TextOptions(**text_options))
-            return counts_of_tables(*read_tables(blocks, name, asked, encoding), name, asked)
+            return counts_of_tables(*read_tables(blocks, name, asked, encoding, budget), name, asked)
         image = read_image(path, file, head)
     with native.checking_contents(name):
-        container = open_container(image, name)
+        container = open_container(image, name, keep_mapped=False)
         vocabulary, tokenizer = native.restore_text(container, text_options, name)
         order = int(container.meta["order"])
         if tokenizer is None or not 1 <= order <= MAX_ORDER:
             raise ValueError("order")
-        columns = [{name: _column(container, f"{name} {n}") for name in _COLUMNS} for n in range(1, order + 1)]
+        columns = [{name: _column(container, f"{name} {n}", path) for name in COLUMNS} for n in range(1, order + 1)]
         levels = [CountLevel(**own, continuations=nothing()) for own in columns]
         _require_sound(levels, vocabulary.size)
     return Counts(vocabulary, levels, tokenizer)
 
 
-def _column(container: Container, name: str) -> Column:
+def _column(container: Container, name: str, path: PathLike) -> Column:
     width = container.meta["widths"][name]
     if width not in ((4,) if name.startswith("words") else (4, 8)):
         raise ValueError(name)
-    return Mapped(np.array, container.section(name, f"<i{width}"))  # Kernels are compiled for writable arrays.
+    values = container.section(name, f"<i{width}")
+    if is_mapped(container.image):  # Pages that are mapped would count against the budget.
+        return FileColumn(os.path.abspath(path), values.dtype, len(values), container.sections[name][0])
+    return Mapped(np.array, values)  # Kernels are compiled for writable arrays.
 
 
 def _require_sound(levels: list[CountLevel], words: int) -> None:

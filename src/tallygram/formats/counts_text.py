@@ -14,13 +14,15 @@ from tallygram.ngrams.counts import MAX_TOTAL, CountLevel, Counts, level_total
 from tallygram.ngrams.rows import RepeatedRowError, TrieBuilder
 from tallygram.ngrams.trie import gather, nothing, rows_of
 from tallygram.options import MAX_ORDER
-from tallygram.text.corpus import spell_words
+from tallygram.runtime.memory import Budget
 from tallygram.text.decoding import decode_lines
 from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
+from tallygram.text.tokens import spell_words
 from tallygram.text.vocabulary import Vocabulary, WordTable, decode, spans_of
 
 Table = tuple[Array, Array]  # N-grams shaped (count, n), and a number for each.
 
+_BYTES_A_LINE = 40
 _QUOTED_ROW = re.compile(rb'^"(.*)"\t"(\d+)"[ \r]*$', re.MULTILINE)
 _TOTAL_ROW = re.compile(rb"(?:^|\n)(?:grand )?(?:total|sum)\W*\s(\d{1,15})\s*$", re.IGNORECASE)
 
@@ -30,7 +32,7 @@ class PartialTableError(TallygramError):
 
 
 def read_tables(
-    blocks: Iterator[bytes], name: str, tokenizer: Tokenizer, encoding: str | None
+    blocks: Iterator[bytes], name: str, tokenizer: Tokenizer, encoding: str | None, budget: Budget
 ) -> tuple[Vocabulary, list[Table]]:
     """The n-grams of each length, which may come in any order, with their counts."""
     tokenizer, words = tokenizer.for_tokens(), WordTable()
@@ -56,6 +58,10 @@ def read_tables(
             rows = words.add_spans(text, spans[places.ravel()]).reshape(-1, n)
             parts.setdefault(n, []).append((rows, counts[chosen].astype(np.int64)))
         first_line += len(ends)
+        what = f"Sorting the first {first_line:,} lines of {name}"
+        budget.require(
+            first_line * (_BYTES_A_LINE + 16 * max(parts, default=0)), what, "Native counts files need far less."
+        )
     if not parts:
         raise TallygramError(f"{name} holds no counts.")
     total = _TOTAL_ROW.search(chunk[-200:])

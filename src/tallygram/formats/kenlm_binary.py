@@ -1,9 +1,9 @@
 """KenLM's probing binary, written and read. It holds hashes of n-grams, so it can be scored and not listed."""
 
 import struct
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import IO, Any, NoReturn
 
 import numpy as np
@@ -45,11 +45,6 @@ def require_loadable(order: int, has_markers: bool) -> None:
         raise TallygramError("KenLM loads only models with <s> and </s>. Write .arpa or .tgm instead.")
 
 
-def memory_to_write(ngrams: Sequence[int]) -> int:
-    """Two tables are filled at a time."""
-    return int(2 * _MULTIPLIER * MIDDLE_ENTRY * max(ngrams))
-
-
 def _values(level: ModelLevel, part: slice) -> Array:
     """As if no n-gram were a suffix."""
     log_probs = -np.abs(np.clip(level.log_probs[part], LOG_ZERO, 0))
@@ -64,6 +59,9 @@ def _values(level: ModelLevel, part: slice) -> Array:
 def write_kenlm(model: Backoff, file: IO[bytes]) -> None:
     vocabulary, levels, counts = model.vocabulary, model.levels, model.ngrams
     require_loadable(model.order, vocabulary.has_start and vocabulary.has_end)
+    two_tables = int(_MULTIPLIER * MIDDLE_ENTRY * max(map(sum, pairwise(counts))))
+    held = 0 if model.workspace.is_on_disk else 16 * sum(counts) * isinstance(levels[-1].words, np.ndarray)
+    model.workspace.resources.budget.require(two_tables + held, "Writing this KenLM binary", "Or write .arpa or .tgm.")
     header = _PREAMBLE + _SETTINGS.pack(model.order, _MULTIPLIER, 0, 1, 0) + struct.pack(f"<{model.order}Q", *counts)
     file.write(header + bytes(-len(header) % 8) + struct.pack("<II", 0, vocabulary.size))
     numbers = np.arange(vocabulary.size, dtype=np.int32)
@@ -160,7 +158,8 @@ def read_kenlm(image: Array, name: str) -> tuple[Backoff, Probing]:
     if (
         len(numbers) != 2 * words
         or np.any(numbers[1::2] != LINE_END)
-        or not table.size == words == len(np.unique(numbers[::2]))
+        or table.size != words
+        or np.bincount(numbers[::2]).max() > 1
     ):
         raise damaged(name, "its words are not distinct, or lack <s> or </s>")
     vocabulary, final = Vocabulary.sorted_from(table.text)

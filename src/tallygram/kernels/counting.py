@@ -85,3 +85,18 @@ def link_children(moved: Array, next_gram: int, words: Array, counts: Array, fir
     for parent in range(len(words)):
         first_child[parent] = moved[entry, 1] if entry < len(moved) else next_gram
         entry += select(words[parent] == END, 0, counts[parent])
+
+
+NEAR, FAR = 300, 5000  # Tokens: about a passage, and about a document.
+
+
+@kernel
+def count_spreads(entries: Array, gram: int, near: Array, far: Array) -> None:
+    """Count each n-gram's occurrences that are not just after another. Its entries are in the order of the text."""
+    previous = apart = well_apart = 0
+    for i in range(len(entries)):
+        is_first, position = entries[i] < 0, entries[i] & POSITION
+        gram += is_first
+        near[np.uint32(gram)] = apart = select(is_first, 1, apart + (position - previous > NEAR))
+        far[np.uint32(gram)] = well_apart = select(is_first, 1, well_apart + (position - previous > FAR))
+        previous = position

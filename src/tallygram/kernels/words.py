@@ -20,6 +20,7 @@ from tallygram.kernels.machine import (
     store64,
     times,
     trailing_zeros,
+    widen,
     without_lowest_bit,
 )
 
@@ -127,3 +128,12 @@ def number_spans(
                     starts[size] = at + length + 1
             out[i] = word
     return len(spans), size
+
+
+@kernel
+def number_word(text: bytes, table: Array, spellings: Array, starts: Array) -> int:
+    """The number of the word that comes before PADDING, or ABSENT."""
+    spans, numbers = stack_array(1, np.int64), stack_array(1, np.int32)
+    spans[0] = (len(text) - BYTE_LANES) << 32
+    number_spans(text, spans, table, spellings, starts, widen(ABSENT), widen(ABSENT), numbers)
+    return numbers[0] if spans[0] else ABSENT

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tallygram.ngrams.trie import Column, Level
+from tallygram.ngrams.workspace import Workspace
 from tallygram.text.tokenizers import Tokenizer
 from tallygram.text.vocabulary import Vocabulary
 
@@ -27,6 +28,7 @@ class Backoff:
     tokenizer: Tokenizer | None = None  # None if the model records no text options.
     smoothing: str | None = None
     parameters: dict[str, Any] = field(default_factory=dict)
+    workspace: Workspace = field(default_factory=Workspace)  # Keeps the files of levels that are on disk.
     start_log_prob: float = -99  # What the file gave <s>. Only the kenlm API, which scores it as a word, uses it.
 
     @property

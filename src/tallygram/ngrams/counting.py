@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from tallygram.errors import TallygramError
 from tallygram.kernels import arrays
 from tallygram.kernels import counting as kernels
 from tallygram.kernels.jit import Array
@@ -13,28 +12,30 @@ from tallygram.ngrams.counts import CountLevel
 from tallygram.ngrams.trie import BLOCK_SIZE, nothing
 from tallygram.runtime import parallel
 from tallygram.runtime.notes import progress
-from tallygram.text.corpus import Corpus
 
 
-def count_levels(corpus: Corpus, order: int) -> list[CountLevel]:
-    """Count every n-gram up to `order`. The corpus gives up its tokens, so that their memory is freed early."""
-    if len(corpus.tokens) >= kernels.POSITION:
-        raise TallygramError(f"The corpus has {len(corpus.tokens):,} tokens; the limit in memory is 2,147,483,646.")
-    counter = _Counter(corpus.tokens, corpus.vocabulary.size)
-    corpus.tokens = nothing()
+def bytes_a_token(order: int) -> int:
+    """At most, from counting to the finished model: when no n-gram repeats."""
+    return 24 + 20 * (order - 1)
+
+
+def count_levels(tokens: Array, words: int, order: int, with_spreads: bool = False) -> list[CountLevel]:
+    """Count every n-gram up to `order`, in fewer than 2³¹ tokens. Pass the only reference, to free them early."""
+    counter = _Counter(tokens, words, with_spreads)
+    del tokens
     with progress("Counting", order, " orders") as advance:
         for n in range(1, order + 1):
             counter.extend(is_last=n == order)
             advance(1)
-    return _with_every_word(counter.levels, corpus.vocabulary.size)
+    return _with_every_word(counter.levels, words)
 
 
 class _Counter:
     """The text's positions, sorted by the n-gram that starts there, in one bucket for each first word."""
 
-    def __init__(self, tokens: Array, words: int) -> None:
+    def __init__(self, tokens: Array, words: int, with_spreads: bool) -> None:
         self.levels: list[CountLevel] = []
-        self._tokens, self._words = tokens, words
+        self._tokens, self._words, self._with_spreads = tokens, words, with_spreads
         # Level 0 is the empty n-gram, which follows every token. Its entries are cut into buckets only for the threads.
         self._entry_bounds = np.array([*range(0, len(tokens), BLOCK_SIZE), len(tokens)])
         self._gram_bounds = np.zeros_like(self._entry_bounds)
@@ -50,6 +51,7 @@ class _Counter:
         total = int(self._gram_bounds[-1])
         words, counts, suffixes = (np.empty(total, np.int32) for _ in range(3))
         level = CountLevel(words, nothing(), counts, suffixes, nothing())
+        level.spreads = tuple(np.empty(total, np.int32) for _ in range(2 * self._with_spreads))
         if self.levels:
             self.levels[-1].first_child = first_child = np.empty(len(self.levels[-1]) + 1, np.int32)
             first_child[-1] = total
@@ -95,6 +97,8 @@ class _Counter:
         bounds = self._entry_bounds[first_word : last_word + 1]
         first, last = int(self._gram_bounds[first_word]), int(self._gram_bounds[last_word])
         kernels.collect_runs(self._moved, bounds, first, self._entries, level.counts[:], level.suffixes[:])
+        if level.spreads:
+            kernels.count_spreads(self._entries[bounds[0] : bounds[-1]], first - 1, *(own[:] for own in level.spreads))
         if not self.levels:
             level.words[:][first:last] = first_word + np.flatnonzero(np.diff(bounds))
             return
@@ -109,14 +113,15 @@ def _with_every_word(levels: list[CountLevel], words: int) -> list[CountLevel]:
     unigrams = levels[0]
     seen, every = unigrams.words[:], np.arange(words, dtype=np.int32)
 
-    def spread(values: Array) -> Array:
+    def for_every_word(values: Array) -> Array:
         out = np.zeros(words, np.int32)
         out[seen] = values
         return out
 
-    levels[0] = CountLevel(every, nothing(), spread(unigrams.counts[:]), nothing(), nothing())
+    levels[0] = CountLevel(every, nothing(), for_every_word(unigrams.counts[:]), nothing(), nothing())
+    levels[0].spreads = tuple(for_every_word(own[:]) for own in unigrams.spreads)
     if len(levels) > 1:
         levels[0].first_child = unigrams.first_child[np.searchsorted(seen, np.arange(words + 1, dtype=np.int32))]
-        levels[0].continuations = spread(unigrams.continuations[:])
+        levels[0].continuations = for_every_word(unigrams.continuations[:])
         levels[1].suffixes = levels[1].words
     return levels

@@ -18,13 +18,16 @@ def without_dropped(model: Backoff, workspace: Workspace) -> Backoff:
     """Remove the marked n-grams. None may be the prefix or suffix of one that stays, or a special word."""
     stays = ~np.isnan(model.levels[0].log_probs[:])
     numbers = np.cumsum(stays, dtype=np.int32) - 1
+    renumbering = None if stays.all() else workspace.share(numbers)
     children = [*(level.log_probs for level in model.levels[1:]), None]
-    levels = [_compact(*pair, numbers, workspace) for pair in zip(model.levels, children, strict=True)]
+    levels = [_compact(*pair, renumbering, workspace) for pair in zip(model.levels, children, strict=True)]
     vocabulary = model.vocabulary if stays.all() else model.vocabulary.take(np.flatnonzero(stays))
     return dataclasses.replace(model, vocabulary=vocabulary, levels=levels)
 
 
-def _compact(level: ModelLevel, child_log_probs: Column | None, numbers: Array, workspace: Workspace) -> ModelLevel:
+def _compact(
+    level: ModelLevel, child_log_probs: Column | None, numbers: Column | None, workspace: Workspace
+) -> ModelLevel:
     def staying(span: tuple[int, int]) -> tuple[Array, Array, Array]:
         """Which nodes and which of their children stay, and the nodes' first children counted from the first."""
         stays = ~np.isnan(level.log_probs[slice(*span)])
@@ -43,15 +46,17 @@ def _compact(level: ModelLevel, child_log_probs: Column | None, numbers: Array, 
     first_child: Any = nothing() if is_top else workspace.column(size + 1, node_type)
     backoffs: Any = nothing(np.float32) if is_top else workspace.column(size, np.float32)
 
+    own_words = level.words if numbers is None else workspace.gather(numbers, level.words)
+
     def fill(job: tuple[tuple[int, int], list[int]]) -> None:
         span, (start, first) = job
         stays, children_stay, offsets = staying(span)
         kept = np.flatnonzero(stays).astype(np.int32)
         old, new = slice(*span), slice(start, start + len(kept))
-        words[new], log_probs[new] = gather(numbers, gather(level.words[old], kept)), gather(level.log_probs[old], kept)
+        words[new], log_probs[new] = gather(own_words[old], kept), gather(level.log_probs[old], kept)
         if not is_top:
             backoffs[new] = gather(level.backoffs[old], kept)
-            first_child[new] = np.append(0, np.cumsum(children_stay, dtype=np.int32))[offsets[kept]] + first
+            first_child[new] = np.append(0, np.cumsum(children_stay))[offsets[kept]] + first
 
     workspace.run(fill, zip(spans, starts, strict=False))
     if not is_top:

@@ -1,20 +1,25 @@
 """The union of tries. Vocabularies are sorted by bytes, so renumbering keeps every level in order, and levels merge."""
 
+import dataclasses
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
 from tallygram.ngrams.trie import BLOCK_SIZE, Column, Level, bounds_of, family_spans, gather, nothing, owners
-from tallygram.ngrams.workspace import Workspace, whole_type
+from tallygram.ngrams.workspace import Mapped, Workspace, whole_type
 
 _RANGE_SIZE = 4 * BLOCK_SIZE
+_LEAST_SHARE = 1 << 14  # Of one trie in a range, so that many tries do not mean many tiny reads.
 _WORD_BITS = 31
+
+AnyLevel = TypeVar("AnyLevel", bound=Level)
 
 
 @dataclass
@@ -46,23 +51,28 @@ class MergedLevel(Level):
         return out
 
 
-def merge_levels(
-    workspace: Workspace, tries: Sequence[Sequence[Level]], numbers: Sequence[Array], words: int
-) -> Iterator[MergedLevel]:
+def renumbered(levels: Sequence[AnyLevel], numbers: Array) -> list[AnyLevel]:
+    return [dataclasses.replace(level, words=Mapped(partial(gather, numbers), level.words)) for level in levels]
+
+
+def merge_levels(workspace: Workspace, tries: Sequence[Sequence[Level]], words: int) -> Iterator[MergedLevel]:
     """Yield each level of the union; its `first_child` is set once the next is made.
 
-    numbers[t] renumbers the words of trie t. If it does not keep their order, the trie must fit in memory.
+    The tries' `words` are in the union's numbers, so level 1's say where its nodes go. If that changes their order,
+    the tries must fit in memory.
     """
-    keeps_order = all(np.all(new[:-1] < new[1:]) for new in numbers)
+    places = [trie[0].words if workspace.is_on_disk else trie[0].words[:] for trie in tries]
+    keeps_order = all(np.all(np.diff(own[:]) > 0) for own in places)
     everything = _Range(0, words, [slice(None)] * len(tries))
-    level = MergedLevel(np.arange(words, dtype=np.int32), nothing(), list(numbers), [everything])
+    level = MergedLevel(workspace.share(np.arange(words, dtype=np.int32)), nothing(), places, [everything])
     yield level
     for n in range(1, max(map(len, tries))):
         inputs = [
-            _Input(trie[n - 1].first_child, trie[n].words, places, new) if n < len(trie) else _NO_INPUT
-            for trie, places, new in zip(tries, level.places, numbers, strict=True)
+            _Input(trie[n - 1].first_child, trie[n].words, own) if n < len(trie) else _NO_INPUT
+            for trie, own in zip(tries, level.places, strict=True)
         ]
         level = _merge_children(workspace, level, inputs, keeps_order)
+        del inputs
         yield level
 
 
@@ -71,24 +81,23 @@ class _Input:
     first_child: Column
     words: Column
     parent_places: Column
-    numbers: Array
 
     def keys(self, first: int, parents: slice) -> Array:
         """Each child as its merged parent, counted from `first`, beside its new word."""
         bounds = self.first_child[parents.start : parents.stop + 1]
         places = (self.parent_places[parents] - first).astype(np.int64) << _WORD_BITS
-        return gather(places, owners(bounds)) | gather(self.numbers, self.words[bounds[0] : bounds[-1]])
+        return gather(places, owners(bounds)) | self.words[bounds[0] : bounds[-1]]
 
     def children(self, parents: slice) -> slice:
         return slice(int(self.first_child[parents.start]), int(self.first_child[parents.stop]))
 
 
-_NO_INPUT = _Input(np.zeros(1, np.int32), nothing(), nothing(), nothing())
+_NO_INPUT = _Input(np.zeros(1, np.int32), nothing(), nothing())
 
 
 def _cut(inputs: Sequence[_Input], parents: int) -> list[int]:
     """Merged parents at which to cut, so that each range has about _RANGE_SIZE children in all."""
-    share = max(_RANGE_SIZE // len(inputs), 1 << 12)
+    share = max(_RANGE_SIZE // len(inputs), _LEAST_SHARE)
     starts = [int(one.parent_places[start]) for one in inputs for start, _ in family_spans(one.first_child, size=share)]
     return sorted({0, parents, *sorted(starts)[:: len(inputs)], *range(0, parents, 4 * _RANGE_SIZE)})
 
@@ -105,7 +114,7 @@ def _merge_children(workspace: Workspace, parents: MergedLevel, inputs: list[_In
             for one in inputs
         ]
         keys = [one.keys(span[0], family) for one, family in zip(inputs, families, strict=True)]
-        joined = np.concatenate(keys)
+        joined = np.concatenate(keys, dtype=np.int64)
         joined_ranks = np.empty(len(joined), np.int32)
         distinct = arrays.rank_sorted(joined, np.argsort(joined, kind="stable"), joined_ranks)  # It merges sorted runs.
         own_ranks = np.split(joined_ranks, np.cumsum([len(own) for own in keys])[:-1])

@@ -1,22 +1,25 @@
 """Where columns live and work on them runs. Merging, smoothing and pruning are written once, against this."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from tallygram.kernels import arrays
 from tallygram.ngrams.trie import BLOCK_SIZE, Column, gather
 from tallygram.runtime import parallel
+from tallygram.runtime.resources import Resources
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_WIDE_FROM = (1 << 31) - 1
+
 
 def whole_type(largest: int) -> type:
     """The narrowest type for node numbers or counts up to `largest`."""
-    return np.int32 if largest < (1 << 31) - 1 else np.int64
+    return np.int32 if largest < _WIDE_FROM else np.int64
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,17 @@ class _Gathered:
         return gather(self.source, self.indices[part])
 
 
+@dataclass
 class Workspace:
     """Columns are arrays, and work runs on threads."""
+
+    resources: Resources = field(default_factory=Resources)
+    reserved: int = 0  # Bytes of the budget that are in use for as long as the workspace is.
+    is_on_disk: ClassVar[bool] = False
+
+    def share(self, column: Column) -> Column:
+        """A column that tasks can read wherever they run."""
+        return column
 
     def column(self, length: int, dtype: type) -> Any:
         """A column to be filled by slices."""
@@ -45,12 +57,10 @@ class Workspace:
     def run(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list(self.map(function, items))
 
-    def computed(self, length: int, dtype: type, function: Callable[[slice], Any]) -> Any:
+    def computed(self, length: int, dtype: type, function: Callable[[slice], Any], piece: int = 4 * BLOCK_SIZE) -> Any:
         """A column whose slices are those that `function` gives."""
         out = self.column(length, dtype)
-        self.run(
-            lambda span: out.__setitem__(slice(*span), function(slice(*span))), parallel.spans(length, 4 * BLOCK_SIZE)
-        )
+        self.run(lambda span: out.__setitem__(slice(*span), function(slice(*span))), parallel.spans(length, piece))
         return out
 
     def gather(self, source: Column, indices: Column) -> Column:

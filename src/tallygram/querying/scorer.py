@@ -16,10 +16,10 @@ from tallygram.kernels.words import END, PADDING, START, UNKNOWN
 from tallygram.ngrams.store import Store
 from tallygram.options import ReadOptions, TextOptions
 from tallygram.runtime import parallel
-from tallygram.text.corpus import framed, framing_rules
 from tallygram.text.pieces import CharacterTokenizer
 from tallygram.text.sources import Sentence, Source, TextSource
 from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
+from tallygram.text.tokens import framed, framing_rules
 from tallygram.text.vocabulary import Vocabulary, decode
 
 Result = TypeVar("Result")

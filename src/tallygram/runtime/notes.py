@@ -19,6 +19,16 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextmanager
+def quietly() -> Iterator[None]:
+    """Show no bars, for work that is part of a task with a bar of its own."""
+    token = show_progress.set(False)
+    try:
+        yield
+    finally:
+        show_progress.reset(token)
+
+
+@contextmanager
 def progress(task: str, total: int | None = None, unit: str = " n-grams") -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar, which appears only once the task has taken a while."""
     if not show_progress.get():

@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain, islice
@@ -41,21 +41,34 @@ def imap(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     threads = thread_count()
     items = iter(items)
     first_two = list(islice(items, 2))
-    if threads == 1 or len(first_two) < 2:
-        yield from map(function, chain(first_two, items))
+    is_serial, items = threads == 1 or len(first_two) < 2, chain(iter(first_two), items)
+    del first_two
+    if is_serial:
+        yield from map(function, items)
         return
     # A pool for each call leaves no thread behind for a fork to lose. Its workers start no pools of their own.
     pool = ThreadPoolExecutor(threads, initializer=_threads.set, initargs=(1,))
+    try:
+        yield from in_order(pool, function, items, 2 * threads)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def in_order(
+    executor: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
+    """Like `Executor.map`, which would take all the items at once."""
     pending: deque[Future[Result]] = deque()
     try:
-        for item in chain(first_two, items):
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()
 
 
 def run(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -101,5 +101,5 @@ def estimate(counts: Counts, smoothing: Smoothing, release: bool = False, keep_d
             del lower, smooth
             if release:
                 level.counts = level.continuations = level.suffixes = nothing()
-    model = Backoff(counts.vocabulary, levels, counts.tokenizer, smoothing.method.name, smoothing.record())
+    model = Backoff(counts.vocabulary, levels, counts.tokenizer, smoothing.method.name, smoothing.record(), workspace)
     return without_dropped(model, workspace) if any(one.drops for one in orders) and not keep_dropped else model

@@ -11,13 +11,18 @@ from tallygram.ngrams.counts import CountLevel, Counts
 from tallygram.ngrams.trie import Column, gather
 from tallygram.smoothing.block import Block
 
-FEATURES = 37
+FEATURES = 44
 _DISTINCT_ORDERS = 5
 _LOWEST_LOG = -12  # Stands for the logarithm of 0, and for that of an n-gram that is dropped.
 
 
 def _log(counts: Array) -> Array:
     return np.log(np.maximum(counts, 0.5, dtype=np.float32))
+
+
+def _log_of_left(continuations: Array) -> Array:
+    """Nothing is to the left of <s>, which counting and merging record as 0 and as 1."""
+    return _log(np.maximum(continuations, 1))
 
 
 def _followers(level: CountLevel, nodes: slice | Array) -> Array:
@@ -32,9 +37,9 @@ class Features:
 
     level: CountLevel
     log_probs: Column
-    of_words: Array  # Shaped (3, words).
+    of_words: Array  # Shaped (5, words).
     parents: tuple[CountLevel, ModelLevel] | None
-    of_suffixes: list[Column]  # Log probability, back-off, count and continuation count.
+    of_suffixes: list[Column]  # Log probability, back-off, count, continuation count and, if there is one, spread.
     of_parents_suffixes: list[Column]
 
     def of(self, block: Block) -> Array:
@@ -48,27 +53,35 @@ class Features:
         if block.n < block.order:
             out[4] = raw - _log(_followers(level, nodes))
         out[5], out[6], out[7] = own, words == END, words == UNKNOWN
-        out[8:11] = [gather(values, words) for values in self.of_words]
+        out[[8, 9, 10, 36, 37]] = [gather(values, words) for values in self.of_words]
+        for row, spread in enumerate(level.spreads, 38):
+            out[row] = raw - _log(spread[nodes])
         out[-1] = 1
         out[11], out[12] = block.is_complete, block.n == block.order
         out[13 + min(block.n, _DISTINCT_ORDERS) - 1] = 1
         if self.parents is None:
             return out
-        suffix_log_prob, suffix_backoff, suffix_count, suffix_left = (column[nodes] for column in self.of_suffixes)
+        suffix_log_prob, suffix_backoff, suffix_count, suffix_left, *suffix_spread = (
+            column[nodes] for column in self.of_suffixes
+        )
         out[18] = lower = np.fmax(suffix_log_prob, _LOWEST_LOG)
         out[19], out[20] = np.fmax(suffix_backoff, _LOWEST_LOG), _log(suffix_count)
-        out[21] = out[20] - _log(suffix_left)
+        out[21] = out[20] - _log_of_left(suffix_left)
         counted, stored = self.parents
         parents, parent_count = block.parents, _log(counted.counts[block.parents])
         context = np.zeros((10, block.contexts), np.float32)
         context[0], context[1] = _log(block.total(block.counts)), _log(_followers(counted, parents))
         context[2], context[3] = stored.backoffs[parents], stored.log_probs[parents]
-        context[4] = parent_count - _log(counted.continuations[parents])
+        context[4] = parent_count - _log_of_left(counted.continuations[parents])
         context[5] = block.total(np.exp(lower * np.float32(np.log(10))))
-        context[6:8] = [gather(values, counted.words[parents]) for values in self.of_words[::2]]
+        context[6:8] = [gather(values, counted.words[parents]) for values in self.of_words[:3:2]]
         if self.of_parents_suffixes:
             context[8], context[9] = self.of_parents_suffixes[1][parents], _log(self.of_parents_suffixes[2][parents])
         out[22:32] = [block.spread(values) for values in np.fmax(context, _LOWEST_LOG)]
+        if level.spreads:
+            out[40] = out[20] - _log(suffix_spread[0])
+            out[41] = block.spread(parent_count - _log(counted.spreads[1][parents]))
+            out[42] = level.spreads[1][nodes] == 1
         if block.dropped is not None:
             lost = block.total(block.counts * block.dropped) / np.maximum(block.total(block.counts), 1)
             out[32], out[33] = block.dropped, block.spread(lost)
@@ -78,14 +91,16 @@ class Features:
 
 def features_of(counts: Counts, plain: Backoff) -> list[Features]:
     unigrams, every = counts.levels[0], slice(0, counts.vocabulary.size)
-    of_words = np.zeros((3, counts.vocabulary.size), np.float32)
+    of_words = np.zeros((5, counts.vocabulary.size), np.float32)
     of_words[0] = _log(unigrams.counts[:])
     if counts.order > 1:
-        of_words[1:] = of_words[0] - [_log(unigrams.continuations[:]), _log(_followers(unigrams, every))]
+        of_words[1:3] = of_words[0] - [_log_of_left(unigrams.continuations[:]), _log(_followers(unigrams, every))]
+    for row, spread in enumerate(unigrams.spreads, 3):
+        of_words[row] = of_words[0] - _log(spread[:])
     found = [Features(unigrams, plain.levels[0].log_probs, of_words, None, [], [])]
     for n, level in enumerate(counts.levels[1:], 1):
         counted, stored = counts.levels[n - 1], plain.levels[n - 1]
-        columns = stored.log_probs, stored.backoffs, counted.counts, counted.continuations
+        columns = stored.log_probs, stored.backoffs, counted.counts, counted.continuations, *counted.spreads[1:]
         of_suffixes = [counts.workspace.gather(column, level.suffixes) for column in columns]
         found.append(
             Features(level, plain.levels[n].log_probs, of_words, (counted, stored), of_suffixes, found[-1].of_suffixes)

@@ -8,7 +8,7 @@ import numpy as np
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import START, UNKNOWN
 from tallygram.ngrams.counts import Counts
-from tallygram.ngrams.trie import owners
+from tallygram.ngrams.trie import family_spans, owners
 from tallygram.smoothing.block import Block
 from tallygram.smoothing.contexts import Contexts, unigram_block
 
@@ -47,10 +47,18 @@ def meetings(counts: Counts, orders: list[Contexts], tokens: Array) -> Iterator[
         ending_here = np.full(len(tokens), NOWHERE)
         for is_complete in (True, False):
             asking = every[(parents >= 0) & ((parents < contexts.complete) == is_complete)]
-            if len(asking):
-                meeting = _meet(contexts, is_complete, asking, parents[asking], tokens[positions[asking]])
-                ending_here[positions[asking]] = np.append(meeting.nodes, NOWHERE)[meeting.rows]
+            for some in _in_pieces(contexts, asking[np.argsort(parents[asking], kind="stable")], parents):
+                meeting = _meet(contexts, is_complete, some, parents[some], tokens[positions[some]])
+                ending_here[positions[some]] = np.append(meeting.nodes, NOWHERE)[meeting.rows]
                 yield meeting
+
+
+def _in_pieces(contexts: Contexts, tokens: Array, parents: Array) -> Iterator[Array]:
+    """Cut tokens, sorted by context, so that the contexts of a piece have about a block of n-grams."""
+    met, firsts = np.unique(parents[tokens], return_index=True)
+    bounds = np.append(0, np.cumsum(contexts.first_child[met + 1] - contexts.first_child[met]))
+    firsts = np.append(firsts, len(tokens))
+    return (tokens[firsts[start] : firsts[stop]] for start, stop in family_spans(bounds))
 
 
 def _meet(contexts: Contexts, is_complete: bool, tokens: Array, parents: Array, words: Array) -> Meeting:

@@ -25,11 +25,11 @@ from tallygram.smoothing.network import Network
 from tallygram.smoothing.tuning import Step, likelihood
 
 LEAST_HELD_OUT_TOKENS = 1500
-_STEPS, _PATIENCE = 130, 25
-_DECAY = 3.0  # Against the log likelihood of all the held-out tokens, so that it matters less as they grow.
+_STEPS, _PATIENCE = 200, 50
+_DECAY = 12.0  # Against the log likelihood of all the held-out tokens, so that it matters less as they grow.
 _ROWS_A_CONTEXT = 3
 _PIECE_ROWS = 1 << 13
-_RUNS = 5  # Of five runs of sentences, one is kept from the optimiser to say when to stop.
+_RUNS = 8  # Of eight runs of sentences, one is kept from the optimiser to say when to stop.
 _RUN_TOKENS = 100
 _SURE = 3.0  # Standard errors by which the gain on those must exceed zero.
 

@@ -30,7 +30,7 @@ from tallygram.teaching.notation import (
 from tallygram.teaching.query import Query, sentences_of, spelled
 from tallygram.teaching.rendering import WRITERS, Showable, one_line
 from tallygram.teaching.subject import Factor, Ngram, Subject, ngram_name
-from tallygram.text.corpus import framing_rules
+from tallygram.text.tokens import framing_rules
 
 MAX_TOKENS = 1000
 _LONGEST_CHAIN_RULE = 8

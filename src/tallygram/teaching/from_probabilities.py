@@ -26,9 +26,9 @@ from tallygram.teaching.notation import (
 )
 from tallygram.teaching.query import with_plain_markers
 from tallygram.teaching.subject import Factor, Ngram, NotGivenError, Subject, ngram_name
-from tallygram.text.corpus import spell_words
 from tallygram.text.decoding import read_lines
 from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
+from tallygram.text.tokens import spell_words
 from tallygram.text.vocabulary import Vocabulary, decode, encode
 
 

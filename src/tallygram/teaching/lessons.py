@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tallygram.counted import COUNTING_OPTIONS, Inputs, NgramCounts
+from tallygram.counted import COUNTING_OPTIONS, NgramCounts, open_inputs
 from tallygram.errors import TallygramError
 from tallygram.formats.counts_files import is_native_counts
 from tallygram.formats.counts_text import PartialTableError, counts_of_tables, read_tables
@@ -29,7 +29,9 @@ from tallygram.options import (
     flag_name,
 )
 from tallygram.runtime import files
+from tallygram.runtime.memory import Budget
 from tallygram.runtime.parallel import using_threads
+from tallygram.runtime.resources import Resources
 from tallygram.smoothing.driver import Smoothing
 from tallygram.smoothing.fitting import fit
 from tallygram.smoothing.methods import METHODS
@@ -41,10 +43,9 @@ from tallygram.teaching.query import parse_query
 from tallygram.teaching.subject import Subject
 from tallygram.teaching.tables import Table, make_table
 from tallygram.text.choice import make_tokenizer
-from tallygram.text.corpus import held_out_tokens
 from tallygram.text.decoding import HEAD_BYTES, looks_like_a_model
+from tallygram.text.held_out import held_out_tokens
 from tallygram.text.sources import Source
-from tallygram.text.vocabulary import Vocabulary
 from tallygram.training import held_out_source, train_on
 
 Material = Source | NgramCounts | Model | None
@@ -143,7 +144,7 @@ def _from_corpus(source: Source | NgramCounts, keywords: Keywords, order: int) -
     options, rules, exercise = _smoothing_options(keywords), keywords[VocabularyOptions], keywords[ExerciseOptions]
     if exercise.tokens is not None:
         raise TallygramError("The corpus gives its own number of tokens. --tokens is for a partial table.")
-    inputs = Inputs.open(source, (), keywords.with_options(order=order))
+    inputs = open_inputs(source, (), keywords.with_options(order=order), Resources())
     if options.smoothing == LEARNED or options.size:  # Neither has a formula to show, so show what was stored.
         return ModelSubject(train_on(inputs, options, rules))
     options.check(order)
@@ -152,7 +153,7 @@ def _from_corpus(source: Source | NgramCounts, keywords: Keywords, order: int) -
     closes = not (keywords.given(VocabularyOptions) or exercise.open or counts.word_counts[UNKNOWN])
     if closes:
         counts = dataclasses.replace(
-            counts, vocabulary=Vocabulary(counts.vocabulary.text, (*counts.vocabulary.present[:2], False))
+            counts, vocabulary=counts.vocabulary.with_present((*counts.vocabulary.present[:2], False))
         )
     smoothing = fit(counts, options, None if dev is None else held_out_tokens(dev, counts.vocabulary), is_quiet=True)
     subject = CorpusSubject(counts, smoothing, exercise.vocab_size, dev is None and options.parameters(order) is None)
@@ -172,7 +173,9 @@ def _from_table(path: files.PathLike, keywords: Keywords, order: int | None) -> 
         keywords[ExerciseOptions],
     )
     with files.open_input(path) as file:
-        vocabulary, tables = read_tables(files.blocks(file, name), name, tokenizer, keywords[ReadOptions].encoding)
+        vocabulary, tables = read_tables(
+            files.blocks(file, name), name, tokenizer, keywords[ReadOptions].encoding, Budget()
+        )
     try:
         counts = counts_of_tables(vocabulary, list(tables), name, tokenizer)
     except PartialTableError:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tallygram.errors import TallygramError
 from tallygram.kernels.sentences import KEEP_EMPTY
-from tallygram.text.corpus import framed, spell_words
 from tallygram.text.tokenizers import Tokenizer
+from tallygram.text.tokens import framed, spell_words
 from tallygram.text.vocabulary import WordTable, decode
 
 _MARKER = re.compile(r"[<⟨〈〈‹]([/\\]?)[sS][>⟩〉〉›]")

@@ -1,136 +1,156 @@
-"""A training corpus: its vocabulary, and its sentences as one array of word numbers."""
+"""A training corpus: its vocabulary, and its sentences as one column of numbers, in memory or in a scratch file."""
 
-import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
 from tallygram.errors import TallygramError
 from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
-from tallygram.kernels.sentences import CLOSE_LINES, HAS_END, HAS_START, KEEP_EMPTY, MARKED, OPEN_LINES, frame, respell
-from tallygram.kernels.words import LINE_END, START
+from tallygram.kernels.sentences import KEEP_EMPTY, MARKED, respell
+from tallygram.kernels.words import LINE_END, UNKNOWN
 from tallygram.runtime import parallel
+from tallygram.runtime.memory import return_freed_memory
+from tallygram.runtime.resources import Resources
+from tallygram.runtime.scratch import FileColumn
 from tallygram.text.sources import TextSource
 from tallygram.text.tokenizers import Tokenizer
-from tallygram.text.vocabulary import Vocabulary, WordTable
+from tallygram.text.tokens import framed, spell_words
+from tallygram.text.vocabulary import FIRST_ORDINARY, Vocabulary, WordTable
 
-MAX_HELD_OUT_TOKENS = 120_000  # More would take longer, and change what is tuned only in its third digit.
-_HELD_OUT_RUNS = 40
-_UPPER_UNKNOWN = re.compile(rb"<UNK>(?<!\S<UNK>)(?!\S)")
+_PIECE = 1 << 21
+_TABLE_COST = 6  # A thread's table may double, and is then copied, spelled and numbered again.
+_VOCABULARY_COST = 2  # The same for the vocabulary's, which is in the end sorted.
 
 
 @dataclass
 class Corpus:
     vocabulary: Vocabulary
-    tokens: Array  # int32. Every sentence is `<s> words </s>`, even for a model with no markers.
+    tokens: Any  # int32. Every sentence is `<s> words </s>`, even for a model with no markers.
+    numbers: Array  # Tokens are numbered as they were met; this is each one's word in the sorted vocabulary.
+    frequencies: Array  # By word.
 
-    @cached_property
-    def frequencies(self) -> Array:
-        def tally(span: tuple[int, int]) -> Array:
-            counts = np.zeros(self.vocabulary.size, np.int32)
-            arrays.count_small_values(self.tokens[slice(*span)], counts)
-            return counts
+    def take_tokens(self) -> Any:
+        """So that their memory is freed as soon as the taker is done."""
+        tokens, self.tokens = self.tokens, None
+        return tokens
 
-        spans = parallel.spans(len(self.tokens), max(1 << 22, 16 * self.vocabulary.size))
-        return sum(parallel.imap(tally, spans), np.zeros(self.vocabulary.size, np.int64))
-
-
-def framed(numbers: Array, rules: int) -> tuple[Array, Array]:
-    """The tokens of some lines, with markers, and where each line's end."""
-    tokens = np.empty(2 * len(numbers), np.int32)
-    line_ends = np.empty(np.count_nonzero(numbers == LINE_END), np.int64)
-    written, _ = frame(numbers, rules, tokens, line_ends)
-    return tokens[:written], line_ends
+    def forget_first_occurrences(self) -> None:
+        is_seen = np.arange(self.vocabulary.size) < FIRST_ORDINARY
+        for span in parallel.spans(len(self.tokens), _PIECE):
+            piece = self.tokens[slice(*span)]
+            arrays.replace_first_occurrences(piece, is_seen, UNKNOWN)
+            self.tokens[slice(*span)] = piece
+        self.frequencies[UNKNOWN] += np.count_nonzero(self.frequencies[FIRST_ORDINARY:])
+        self.frequencies[FIRST_ORDINARY:] -= self.frequencies[FIRST_ORDINARY:] > 0
 
 
-def framing_rules(vocabulary: Vocabulary, tokenizer: Tokenizer) -> int:
-    """The rules of `frame` that follow from a model: which markers it has."""
-    return 0 if tokenizer.options.no_markers else HAS_START * vocabulary.has_start | HAS_END * vocabulary.has_end
+def tally_words(tokens: Any, words: int) -> Array:
+    def tally(span: tuple[int, int]) -> Array:
+        counts = np.zeros(words, np.int64)
+        for start, stop in parallel.spans(span[1] - span[0], _PIECE):
+            arrays.count_small_values(tokens[span[0] + start : span[0] + stop], counts)
+        return counts
+
+    return sum(
+        parallel.imap(tally, parallel.spans(len(tokens), max(_PIECE, len(tokens) // 2 + 1))), np.zeros(words, np.int64)
+    )
 
 
-def read_tokens(source: TextSource, vocabulary: Vocabulary) -> Array:
-    """A source as a model with this vocabulary would evaluate it."""
-    tokenizer, table = source.tokenizer, vocabulary.table
-    rules = framing_rules(vocabulary, tokenizer) | OPEN_LINES | CLOSE_LINES | KEEP_EMPTY * tokenizer.options.keep_empty
+class _Batch:
+    """Each thread numbers raw pieces in a table of its own; only the distinct ones are then spelled."""
 
-    def read(chunk: bytes) -> Array:
-        return framed(table.look_up(tokenizer.spell(tokenizer.segment(chunk, keep_lines=False))), rules)[0].copy()
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._tables: dict[int, WordTable] = defaultdict(WordTable)
+        self._chunks: list[tuple[int, Array]] = []
+        self.size = 0
 
-    return np.concatenate([np.empty(0, np.int32), *parallel.imap(read, source.chunks("Reading"))])
+    @property
+    def table_bytes(self) -> int:
+        return sum(table.memory for table in list(self._tables.values()))
+
+    def read(self, texts: Iterator[bytes], has_room: Callable[["_Batch"], bool]) -> None:
+        def number(chunk: bytes) -> tuple[int, Array]:
+            thread = threading.get_ident()
+            return thread, self._tables[thread].add(self._tokenizer.segment(chunk, keep_lines=False))
+
+        def while_there_is_room() -> Iterator[bytes]:
+            for text in texts:
+                yield text
+                if not has_room(self):
+                    return
+
+        for chunk in parallel.imap(number, while_there_is_room()):
+            self._chunks.append(chunk)
+            self.size += len(chunk[1])
+
+    def tokens(self, words: WordTable) -> Iterator[Array]:
+        """The batch's sentences, in the numbers of `words`, which gains the new ones."""
+        words.reserve(max((table.size for table in self._tables.values()), default=0) // 2, 0)
+        respellings = {}
+        while self._tables:
+            thread, table = self._tables.popitem()
+            numbers = words.add(spell_words(table.text, self._tokenizer))
+            ends = np.flatnonzero(numbers == LINE_END)
+            bounds = np.concatenate([[0, 1], ends - np.arange(len(ends)) + 1]).astype(np.int32)
+            respellings[thread] = bounds, np.insert(numbers[numbers != LINE_END], 0, LINE_END)
+        rules = MARKED | KEEP_EMPTY * self._tokenizer.options.keep_empty
+
+        def finish(chunk: tuple[int, Array]) -> Array:
+            thread, raw = chunk
+            numbers = np.empty(len(raw), np.int32)
+            while (needed := respell(raw, *respellings[thread], numbers)) > len(numbers):
+                numbers = np.empty(needed, np.int32)
+            return framed(numbers[:needed], rules)[0].copy()
+
+        self._chunks.reverse()
+        return parallel.imap(finish, (self._chunks.pop() for _ in range(len(self._chunks))))
 
 
-def held_out_tokens(source: TextSource, vocabulary: Vocabulary) -> Array:
-    """The tokens to tune on: every sentence, or evenly spaced ones if there are very many."""
-    tokens = read_tokens(source, vocabulary)
-    if not np.any(tokens > START):
-        raise TallygramError(f"There is nothing to tune on: {source.name} holds no words.")
-    stride = -(-len(tokens) // MAX_HELD_OUT_TOKENS)
-    return tokens[(np.cumsum(tokens <= START) - 1) % stride == 0]
-
-
-def hold_out(corpus: Corpus) -> tuple[Corpus, Array]:
-    """Take out up to a tenth of a corpus, in runs of sentences, since new text shares no document with the old."""
-    tokens = corpus.tokens
-    starts = np.append(np.flatnonzero(tokens == START), len(tokens))
-    stride = max(10, len(tokens) // MAX_HELD_OUT_TOKENS)
-    runs = starts[np.unique(np.linspace(0, len(starts) - 1, _HELD_OUT_RUNS * stride + 1).astype(int))]
-    is_held = np.repeat(np.arange(len(runs) - 1) % stride == stride // 2, np.diff(runs))
-    return Corpus(corpus.vocabulary, tokens[~is_held]), tokens[is_held]
-
-
-def read_corpus(source: TextSource, inspect: Callable[[bytes], None] | None = None) -> Corpus:
-    """Each thread numbers raw pieces in a table of its own; only the distinct ones are then spelled and sorted."""
-    tokenizer = source.tokenizer
-    tables: dict[int, WordTable] = defaultdict(WordTable)
-
-    def number(chunk: bytes) -> tuple[int, Array]:
-        thread = threading.get_ident()
-        return thread, tables[thread].add(tokenizer.segment(chunk, keep_lines=False))
-
-    texts = source.chunks("Reading")
+def read_corpus(
+    source: TextSource, resources: Resources, token_cost: int, inspect: Callable[[bytes], None] | None
+) -> Corpus:
+    """The tokens go to a scratch file once, at `token_cost` bytes each, they could not be counted in memory."""
+    texts, budget, words = source.chunks("Reading"), resources.budget, WordTable()
     opening = list(islice(texts, 2))
     if inspect:
-        inspect(b"".join(opening))
-    chunks = parallel.run(number, chain(opening, texts))
-    vocabulary, respellings = _merge_tables(tables, tokenizer)
-    rules = MARKED | KEEP_EMPTY * tokenizer.options.keep_empty
+        inspect(b"".join(text[: 1 << 16] for text in opening))
+    texts = chain(opening, texts)
+    del opening
+    held: list[Array] = []
+    spilled: FileColumn | None = None
 
-    def finish(index: int) -> Array:
-        (thread, raw), chunks[index] = chunks[index], (0, np.empty(0))
-        numbers = np.empty(len(raw), np.int32)
-        while (needed := respell(raw, *respellings[thread], numbers)) > len(numbers):
-            numbers = np.empty(needed, np.int32)
-        return framed(numbers[:needed], rules)[0].copy()
+    def has_room(batch: _Batch) -> bool:
+        return budget.holds(_VOCABULARY_COST * words.memory + _TABLE_COST * batch.table_bytes + 12 * batch.size)
 
-    tokens = np.concatenate([np.empty(0, np.int32), *parallel.imap(finish, range(len(chunks)))])
-    if not len(tokens):
+    while True:
+        batch, size = _Batch(source.tokenizer), sum(map(len, held))
+        batch.read(texts, has_room)
+        if not batch.size:
+            break
+        for tokens in batch.tokens(words):
+            held.append(tokens)
+            size += len(tokens)
+            if spilled is not None or not budget.holds(size * token_cost):
+                spilled = resources.scratch.column(0, np.int32) if spilled is None else spilled
+                while held:
+                    spilled.append(held.pop(0))
+        what = f"The vocabulary, at {words.size:,} words so far,"
+        budget.require(_VOCABULARY_COST * words.memory, what, "Or tokenise so that there are fewer.")
+        return_freed_memory()
+    column = np.concatenate([np.empty(0, np.int32), *held]) if spilled is None else spilled
+    if not len(column):
         raise TallygramError(f"There is nothing to count: {source.name} holds no words.")
-    return Corpus(vocabulary, tokens)
-
-
-def _merge_tables(
-    tables: dict[int, WordTable], tokenizer: Tokenizer
-) -> tuple[Vocabulary, dict[int, tuple[Array, Array]]]:
-    """One vocabulary, and for each table the words that its pieces stand for, as `respell` takes them."""
-    merged = WordTable()
-    merged.reserve(max((table.size for table in tables.values()), default=0), 0)
-    spelled = {thread: merged.add(spell_words(table.text, tokenizer)) for thread, table in tables.items()}
-    vocabulary, final = Vocabulary.sorted_from(merged.text)
-    respellings = {}
-    for thread, numbers in spelled.items():
-        ends = np.flatnonzero(numbers == LINE_END)
-        bounds = np.concatenate([[0, 1], ends - np.arange(len(ends)) + 1]).astype(np.int32)
-        respellings[thread] = bounds, np.insert(final[numbers[numbers != LINE_END]], 0, LINE_END)
-    return vocabulary, respellings
-
-
-def spell_words(words: bytes, tokenizer: Tokenizer) -> bytes:
-    """Spell pieces that are one a line. `<UNK>` becomes `<unk>`, since ARPA readers take the two for one word."""
-    spelled = tokenizer.spell(words)
-    return _UPPER_UNKNOWN.sub(b"<unk>", spelled)
+    text = words.text
+    held.clear()
+    words = WordTable()
+    vocabulary, numbers = Vocabulary.sorted_from(text)
+    frequencies = np.empty(vocabulary.size, np.int64)
+    frequencies[numbers] = tally_words(column, vocabulary.size)
+    return Corpus(vocabulary, column, numbers, frequencies)

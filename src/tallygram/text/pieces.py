@@ -89,8 +89,19 @@ class SentencePieceTokenizer(SubwordTokenizer):
     def _load(self) -> Any:
         return optional("sentencepiece", "subword").SentencePieceProcessor(model_proto=self.definition)
 
+    @cached_property
+    def _spellings(self) -> list[bytes]:
+        return self._spaced([[self.processor.id_to_piece(number)] for number in range(self.processor.get_piece_size())])
+
     def cut(self, sentences: list[str]) -> list[bytes]:
-        return self._spaced(self.processor.encode(sentences, out_type=str, num_threads=1))
+        """Numbers come twice as fast as pieces, but do not say what an unknown piece looked like."""
+        numbered, unknown = self.processor.encode(sentences, out_type=int, num_threads=1), self.processor.unk_id()
+        return [
+            self._spaced([self.processor.encode(sentence, out_type=str)])[0]
+            if unknown in numbers
+            else b" ".join(map(self._spellings.__getitem__, numbers))
+            for sentence, numbers in zip(sentences, numbered, strict=True)
+        ]
 
     def detokenize(self, tokens: Sequence[str]) -> str:
         return str(self.processor.decode_pieces(list(tokens))) if tokens else ""

@@ -11,9 +11,9 @@ from tallygram.kernels.jit import Array
 from tallygram.kernels.words import UNKNOWN
 from tallygram.options import VocabularyOptions
 from tallygram.runtime.files import PathLike, display_name
-from tallygram.text.corpus import spell_words
 from tallygram.text.decoding import read_lines
 from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
+from tallygram.text.tokens import spell_words
 from tallygram.text.vocabulary import FIRST_ORDINARY, Vocabulary
 
 _WORD_AND_NUMBER = re.compile(rb"^[ \t]*(\S+)[ \t]+-?\d[\d.eE+-]*[ \t\r]*$", re.MULTILINE)
@@ -52,7 +52,7 @@ def choose_vocabulary(
     present = seen.has_start, seen.has_end, not options.closed
     if options.closed:
         _refuse_unknown_words(seen, counts, chosen)
-    return chosen if chosen.present == present else Vocabulary(chosen.text, present)
+    return chosen.with_present(present)
 
 
 def _numbers_or(missing: int, vocabulary: Vocabulary, other: Vocabulary) -> Array:

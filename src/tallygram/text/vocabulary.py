@@ -1,28 +1,29 @@
 """Words and their numbers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 
 from tallygram.errors import TallygramError
-from tallygram.kernels.jit import Array
+from tallygram.kernels.jit import Array, bind
 from tallygram.kernels.words import (
     ABSENT,
     END,
-    LINE_END,
     LINE_FEED,
     PADDING,
     START,
     UNKNOWN,
     number_spans,
+    number_word,
     split_tokens,
 )
 
 SPECIAL_WORDS = b"<s>\n</s>\n<unk>\n"
 FIRST_ORDINARY = UNKNOWN + 1
 MAX_TOKEN_BYTES = 1 << 22
+_TAKEN_BYTES = 1 << 17
 
 
 def decode(spelling: bytes) -> str:
@@ -60,6 +61,10 @@ class WordTable:
     @property
     def arrays(self) -> tuple[Array, Array, Array]:
         return self.table, self.spellings, self.starts
+
+    @property
+    def memory(self) -> int:
+        return self.table.nbytes + self.starts.nbytes + 2 * int(self.starts[self.size])
 
     @property
     def text(self) -> bytes:
@@ -109,6 +114,18 @@ class WordTable:
         number_spans(padded, spans, *self.arrays, ABSENT, missing, numbers)
         return numbers
 
+    @cached_property
+    def _number_word(self) -> Callable[..., int]:
+        return bind(number_word, b"", *self.arrays)
+
+    def number(self, word: str) -> int:
+        """Of one word, exactly as it is spelled; or ABSENT."""
+        if "\0" in word:
+            return ABSENT
+        return self._number_word(
+            word.encode("utf-8", "surrogateescape") + PADDING, self.table, self.spellings, self.starts
+        )
+
     def renumber(self, numbers: Array) -> None:
         """Have look-ups give numbers[w] in place of w. No word can be added afterwards."""
         entries = self.table.view(np.int32)[3::4]
@@ -153,10 +170,20 @@ class Vocabulary(Sequence[str]):
 
     def take(self, numbers: Array) -> "Vocabulary":
         """The vocabulary of just these words, which must begin with the special ones."""
-        starts = self.starts[numbers]
-        lengths = self.starts[numbers + 1] - starts
-        offsets = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        return Vocabulary(self.spellings[offsets + np.arange(len(offsets))].tobytes(), self.present)
+        pieces = []
+        for some in np.array_split(numbers, 1 + len(self.text) // _TAKEN_BYTES):
+            starts = self.starts[some]
+            lengths = self.starts[some + 1] - starts
+            offsets = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+            pieces.append(self.spellings[offsets + np.arange(len(offsets))].tobytes())
+        return Vocabulary(b"".join(pieces), self.present)
+
+    def with_present(self, present: Iterable[bool]) -> "Vocabulary":
+        return self if tuple(present) == self.present else Vocabulary(self.text, present)
+
+    def forget_table(self) -> None:
+        """It is larger than all the rest, and is made again when next needed."""
+        vars(self).pop("table", None)
 
     @cached_property
     def table(self) -> WordTable:
@@ -181,6 +208,8 @@ class Vocabulary(Sequence[str]):
 
     def numbers_of(self, other: "Vocabulary") -> Array:
         """This vocabulary's number for each word of another, or UNKNOWN."""
+        if other.text == self.text:
+            return np.arange(self.size, dtype=np.int32)
         return self.table.look_up(other.text)[::2].copy()
 
     def __len__(self) -> int:
@@ -198,15 +227,12 @@ class Vocabulary(Sequence[str]):
         return map(self.words.__getitem__, self.predicted.tolist())
 
     def _number(self, word: object) -> int:
-        """A word's number, or LINE_END if it is not in the sequence."""
-        if isinstance(word, str):
-            number = int(self.table.look_up(encode(word) + b"\n")[0])
-            if number > START and number not in self.absent and self.word(number) == word:
-                return number
-        return LINE_END
+        """A word's number, or ABSENT if it is not in the sequence."""
+        number = self.table.number(word) if isinstance(word, str) else ABSENT
+        return number if number > UNKNOWN or (number > START and self.present[number]) else ABSENT
 
     def __contains__(self, word: object) -> bool:
-        return self._number(word) != LINE_END
+        return self._number(word) != ABSENT
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
         index = int(np.searchsorted(self.predicted, np.int32(self._number(value))))

@@ -1,0 +1,86 @@
+"""Running functions on a Dask cluster whose workers share a folder with this process."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from tallygram.errors import TallygramError
+from tallygram.runtime import parallel
+from tallygram.runtime.extras import optional
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_TASKS_A_THREAD = 4
+_SHARE_OF_WORKER = 0.6  # Above about this, Dask starts to spill and then pauses the worker.
+_CONNECT_SECONDS = 10
+
+
+def _on_one_thread(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    with parallel.using_threads(1):  # Dask has a task running on each of the worker's threads.
+        return list(map(function, items))
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client, self._executor = client, client.get_executor(pure=False)
+        client.wait_for_workers(1)
+        self._workers = client.run_on_scheduler(
+            lambda dask_scheduler: [
+                (worker.nthreads, worker.memory_limit) for worker in dask_scheduler.workers.values()
+            ]
+        )
+        self.threads: int = sum(threads for threads, _ in self._workers)
+
+    def task_memory(self, budget: int) -> int:
+        """What one task may use, where a worker's threads share the lower of `budget` and its own limit."""
+        return int(min(min(budget, _SHARE_OF_WORKER * limit or budget) / threads for threads, limit in self._workers))
+
+    def require_shared(self, path: str) -> None:
+        if blind := [
+            worker for worker, sees in self._client.run(os.path.exists, path, on_error="ignore").items() if not sees
+        ]:
+            raise TallygramError(
+                f"The worker {blind[0]} cannot see {path}. Use a folder that all share; see --temp-dir."
+            )
+
+    def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """A task for each item, with a few at a time under way."""
+        for results in self._submit(function, ([item] for item in items)):
+            yield from results
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Many small items, grouped so that Dask's cost for each task does not matter."""
+        listed = list(items)
+        spans = parallel.spans(len(listed), max(1, len(listed) // (_TASKS_A_THREAD * self.threads)))
+        for results in self._submit(function, (listed[start:stop] for start, stop in spans)):
+            yield from results
+
+    def _submit(self, function: Callable[[Item], Result], groups: Iterable[list[Item]]) -> Iterator[list[Result]]:
+        return parallel.in_order(
+            self._executor, partial(_on_one_thread, function), groups, _TASKS_A_THREAD * self.threads
+        )
+
+
+@contextmanager
+def connected(scheduler: Any) -> Iterator[Cluster | None]:
+    """To an address, or through a `dask.distributed.Client`, which stays open."""
+    if not isinstance(scheduler, str):
+        yield scheduler and Cluster(scheduler)
+        return
+    distributed = optional("distributed", "dask")
+    try:
+        client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TallygramError(
+            f"No Dask scheduler answers at {scheduler} ({error}). Start one: dask scheduler"
+        ) from error
+    with client:
+        try:
+            yield Cluster(client)
+        except distributed.KilledWorker as error:
+            raise TallygramError(
+                "One task killed several workers, probably for memory. Give a lower --memory."
+            ) from error
