@@ -10,13 +10,13 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from benchmarks import engine, methods, pipelines, quality, usage
+from benchmarks import engine, methods, pipelines, quality, scale, usage
 from benchmarks.corpora import HOME
 from benchmarks.measure import Bench, Row
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
-    for module in [engine, methods, usage, quality, pipelines]
+    for module in [engine, methods, usage, quality, pipelines, scale]
     for benchmark in module.BENCHMARKS
 }
 

@@ -1,6 +1,7 @@
 """Training: text or counts, to counts over a chosen vocabulary, to a model."""
 
 import dataclasses
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from tallygram.options import LEARNED, Keywords, ScaleOptions, SmoothingOptions,
 from tallygram.runtime.memory import MIB
 from tallygram.runtime.notes import note
 from tallygram.runtime.resources import open_resources
-from tallygram.smoothing.driver import estimate
+from tallygram.smoothing.driver import Smoothing, estimate
 from tallygram.smoothing.fitting import fit
 from tallygram.smoothing.methods import METHODS
 from tallygram.text.held_out import held_out_tokens
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from tallygram.smoothing.network import Network
 
 _TUNING_BYTES, _LEARNING_BYTES = 110 * MIB, 250 * MIB  # SciPy, and what is kept of the held-out text.
+_JUDGES_EFFORT = 0.4
 _LEARNED_NGRAM_BYTES, _SIZED_NGRAM_BYTES = 32, 38
 
 
@@ -47,7 +49,7 @@ def train(source: Source | NgramCounts | None = None, *, counts: CountsSource = 
 
 def train_on(inputs: Inputs, options: SmoothingOptions, rules: VocabularyOptions) -> Backoff:
     options.check(inputs.order)
-    dev, network = held_out_source(options, inputs), None
+    dev, networks = held_out_source(options, inputs), None
     is_learned, is_sized = options.smoothing == LEARNED, options.size is not None
     fixed_bytes = _LEARNING_BYTES if is_learned else _TUNING_BYTES * (dev is not None)
     inputs.resources.budget.require(fixed_bytes, "Learning" if is_learned else "Tuning")
@@ -58,11 +60,11 @@ def train_on(inputs: Inputs, options: SmoothingOptions, rules: VocabularyOptions
         "--size" * is_sized,
     )
     if is_learned and dev is None:
-        network = _learn(*inputs.count_holding_out(rules), options)
+        networks = _learn(*inputs.count_holding_out(rules), options)
     counts = inputs.count_for_training(rules)
     held_out = None if dev is None else held_out_tokens(dev, counts.vocabulary)
     before = [counts.vocabulary.size - len(counts.vocabulary.absent), *counts.ngrams[1:]] if options.cutoffs else []
-    model = smooth(counts, options, held_out, network, is_only_use=True)
+    model = smooth(counts, options, held_out, networks, is_only_use=True)
     if options.thresholds(model.order):
         pairs = enumerate(zip(model.ngrams, before, strict=True), 1)
         shares = [f"{kept:,} of {whole:,} {n}-grams ({kept / whole:.0%})" for n, (kept, whole) in pairs if whole]
@@ -82,43 +84,60 @@ def held_out_source(options: SmoothingOptions, inputs: Inputs) -> TextSource | N
     return TextSource(options.dev, inputs.tokenizer, inputs.reading).refuse_bare_words(options.dev)
 
 
-def _sized(counts: Counts, options: SmoothingOptions) -> Counts:
+@dataclass(frozen=True)
+class _Networks:
+    """None where there was too little text to learn from."""
+
+    judge: "Network | None" = None  # For the whole model, to say which n-grams a size should keep.
+    final: "Network | None" = None
+
+
+def _estimate(
+    counts: Counts, plain: Smoothing, network: "Network | None", release: bool = False, keep_dropped: bool = False
+) -> Backoff:
+    if network is None:
+        return estimate(counts, plain, release, keep_dropped)
+    from tallygram.smoothing.learned import estimate_learned
+
+    return dataclasses.replace(estimate_learned(counts, plain, network, keep_dropped), smoothing=LEARNED)
+
+
+def _sized(counts: Counts, options: SmoothingOptions, judge: "Network | None") -> Counts:
     if options.size is None:
         return counts
     from tallygram.editing.sizing import with_size
 
-    return with_size(counts, options, options.size)
+    return with_size(
+        counts, _estimate(counts, fit(counts, options, is_quiet=True), judge, keep_dropped=True), options.size
+    )
 
 
-def _learn(counts: Counts | None, held_out: Array, options: SmoothingOptions) -> "Network | None":
+def _learn(counts: Counts | None, held_out: Array, options: SmoothingOptions) -> _Networks:
     from tallygram.smoothing.learned import learn
 
     if counts is None or not np.any(held_out > START):
-        return None
-    counts = _sized(counts, options)
-    return learn(counts, fit(counts, options, is_quiet=True), held_out)
+        return _Networks()
+    judge = learn(counts, fit(counts, options, is_quiet=True), held_out, _JUDGES_EFFORT) if options.size else None
+    counts = _sized(counts, options, judge)
+    return _Networks(judge, learn(counts, fit(counts, options, is_quiet=True), held_out))
 
 
 def smooth(
     counts: Counts,
     options: SmoothingOptions,
     held_out: Array | None,
-    network: "Network | None" = None,
+    networks: _Networks | None = None,
     is_only_use: bool = False,
 ) -> Backoff:
     """If this is the counts' only use, they are freed on the way, and the user hears of any fallback."""
-    counts = _sized(counts, options)
-    if options.smoothing != LEARNED:
-        model = estimate(counts, fit(counts, options, held_out, is_quiet=not is_only_use), release=is_only_use)
-    else:
-        from tallygram.smoothing.learned import estimate_learned, learn
-
-        plain = fit(counts, options, is_quiet=not is_only_use)
-        if network := network if held_out is None else learn(counts, plain, held_out):
-            model = dataclasses.replace(estimate_learned(counts, plain, network), smoothing=LEARNED)
-        else:
-            if is_only_use:
-                note("There is too little text to learn better discounts from, so this model is modified Kneser-Ney.")
-            model = estimate(counts, plain, release=is_only_use)
+    if options.smoothing == LEARNED and held_out is not None:
+        networks, held_out = _learn(counts, held_out, options), None
+    networks = networks or _Networks()
+    if options.smoothing == LEARNED and networks.final is None and is_only_use:
+        note("There is too little text to learn better discounts from, so this model is modified Kneser-Ney.")
+    counts = _sized(counts, options, networks.judge)
+    model = _estimate(
+        counts, fit(counts, options, held_out, is_quiet=not is_only_use), networks.final, release=is_only_use
+    )
     model.parameters |= {} if options.size is None else {"size": options.size}
     return model

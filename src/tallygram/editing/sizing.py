@@ -2,7 +2,7 @@
 
 Kneser-Ney's lower orders are no real frequencies: they serve only the n-grams that the order above has not seen. So
 a context is weighed by its real count, and a dropped n-gram gives its count back to its suffix, which must now
-predict it. That changes what the others are worth, so the model shrinks in a few rounds.
+predict it.
 """
 
 import dataclasses
@@ -11,33 +11,25 @@ import numpy as np
 
 from tallygram.editing.pruning import cheapest, costs_of_dropping, room_for_longer
 from tallygram.kernels.jit import Array
+from tallygram.ngrams.backoff import Backoff
 from tallygram.ngrams.counts import Counts
 from tallygram.ngrams.trie import opening_nodes
-from tallygram.options import SmoothingOptions
-from tallygram.smoothing.driver import estimate
-from tallygram.smoothing.fitting import fit
 
-_ROUNDS = 2
-_TRUST_IN_SINGLETONS = 0.3  # On held-out text, a long n-gram seen once is worth far less than the model believes.
+_TRUST_IN_SINGLETONS = 0.35  # On held-out text, a long n-gram seen once is worth far less than the model believes.
 
 
-def with_size(counts: Counts, options: SmoothingOptions, size: int) -> Counts:
-    """The counts, with all but `size` n-grams marked as dropped."""
-    sized, histories = counts, [level.counts for level in counts.levels]
-    suffixes = [level.suffixes for level in counts.levels]
+def with_size(counts: Counts, whole: Backoff, size: int) -> Counts:
+    """The counts, with all but `size` n-grams marked as dropped. `whole` is their model, with the same nodes."""
 
     def trust(n: int, nodes: slice) -> Array | float:
         return np.where(counts.levels[n - 1].counts[nodes] == 1, _TRUST_IN_SINGLETONS, 1) if n > 2 else 1
 
-    for rounds_left in range(_ROUNDS, 0, -1):
-        model = estimate(sized, fit(sized, options, is_quiet=True), keep_dropped=True)
-        stored = [int(np.count_nonzero(~np.isnan(level.log_probs[:]))) for level in model.levels]
-        room = room_for_longer(size, stored[0] - len(counts.vocabulary.absent))
-        if sum(stored[1:]) <= room:
-            break
-        room = round(room * (sum(stored[1:]) / max(room, 1)) ** (1 - 1 / rounds_left))
-        sized = _given_back(counts, cheapest(costs_of_dropping(model.levels, suffixes, histories, trust), room))
-    return sized
+    stored = [int(np.count_nonzero(~np.isnan(level.log_probs[:]))) for level in whole.levels]
+    room = room_for_longer(size, stored[0] - len(counts.vocabulary.absent))
+    if sum(stored[1:]) <= room:
+        return counts
+    suffixes, histories = [level.suffixes for level in counts.levels], [level.counts for level in counts.levels]
+    return _given_back(counts, cheapest(costs_of_dropping(whole.levels, suffixes, histories, trust), room))
 
 
 def _given_back(counts: Counts, drops: list[Array]) -> Counts:

@@ -78,7 +78,7 @@ def read_counts(path: PathLike, text_options: dict[str, Any], encoding: str | No
     return Counts(vocabulary, levels, tokenizer)
 
 
-def _column(container: Container, name: str, path: PathLike) -> Column:
+def _column(container: Container, name: str, path: PathLike) -> Any:
     width = container.meta["widths"][name]
     if width not in ((4,) if name.startswith("words") else (4, 8)):
         raise ValueError(name)

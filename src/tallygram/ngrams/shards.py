@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def _count_shard(
     while levels:
         level = levels.pop(0)
         level.words, level.suffixes = gather(words, level.words[:]), level.suffixes if len(stored) > 1 else nothing()
-        columns = {name: FileColumn.create(folder, np.int32) for name in COLUMNS}
+        columns: dict[str, Any] = {name: FileColumn.create(folder, np.int32) for name in COLUMNS}
         for name, column in columns.items():
             column.append(getattr(level, name))
         stored.append(CountLevel(**columns, continuations=nothing()))

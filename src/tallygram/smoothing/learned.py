@@ -58,7 +58,7 @@ def _features(counts: Counts, smoothing: Smoothing) -> list[Features]:
     return features_of(counts, estimate(counts, dataclasses.replace(smoothing, cutoffs=()), keep_dropped=True))
 
 
-def estimate_learned(counts: Counts, smoothing: Smoothing, network: Network) -> Backoff:
+def estimate_learned(counts: Counts, smoothing: Smoothing, network: Network, keep_dropped: bool = False) -> Backoff:
     learned = _Learned(
         smoothing.method,
         smoothing.parameters,
@@ -67,7 +67,7 @@ def estimate_learned(counts: Counts, smoothing: Smoothing, network: Network) -> 
         features=_features(counts, smoothing),
     )
     with threadpool_limits(1, "blas"):  # Our own threads fill the cores, and sums must not depend on their number.
-        return estimate(counts, learned)
+        return estimate(counts, learned, keep_dropped=keep_dropped)
 
 
 @dataclass
@@ -132,7 +132,7 @@ def _pieces(meeting: Meeting, smoothing: Smoothing, features: Features, random: 
         yield _Piece(*columns, stop - start, meeting.tokens[own], meeting.contexts[own] - start, rows)
 
 
-def learn(counts: Counts, smoothing: Smoothing, held_out: Array) -> Network | None:
+def learn(counts: Counts, smoothing: Smoothing, held_out: Array, effort: float = 1) -> Network | None:
     """None if the held-out text is too little to show, beyond doubt, that the network is better than none."""
     orders, features = contexts_of(counts, smoothing.method, smoothing.cutoffs), _features(counts, smoothing)
     random, pieces = np.random.RandomState(0), list[_Piece]()
@@ -149,11 +149,11 @@ def learn(counts: Counts, smoothing: Smoothing, held_out: Array) -> Network | No
     for piece in pieces:
         piece.features = (piece.features - mean) / deviation
     with threadpool_limits(1, "blas"):
-        point = _optimise(pieces, size, 1 / orders[0].vocabulary_size)
+        point = _optimise(pieces, size, 1 / orders[0].vocabulary_size, round(effort * _STEPS))
         return None if point is None else Network.unpack(point).on_raw_features(mean, deviation)
 
 
-def _optimise(pieces: list[_Piece], size: int, uniform: float) -> Array | None:
+def _optimise(pieces: list[_Piece], size: int, uniform: float, steps: int) -> Array | None:
     from scipy.optimize import minimize
 
     runs = np.arange(size) // _RUN_TOKENS
@@ -176,7 +176,7 @@ def _optimise(pieces: list[_Piece], size: int, uniform: float) -> Array | None:
     def best() -> int:
         return max(range(len(history)), key=lambda place: history[place][0])
 
-    with progress("Learning", _STEPS, " steps") as advance:
+    with progress("Learning", steps, " steps") as advance:
 
         def after_step(intermediate_result: Any) -> None:
             advance(1)
@@ -189,7 +189,7 @@ def _optimise(pieces: list[_Piece], size: int, uniform: float) -> Array | None:
             jac=True,
             method="L-BFGS-B",
             callback=after_step,
-            options={"maxfun": _STEPS, "maxcor": 30, "ftol": 0},
+            options={"maxfun": steps, "maxcor": 30, "ftol": 0},
         )
     gains = history[best()][1] - history[0][1]
     return history[best()][2] if gains.mean() > _SURE * gains.std(ddof=1) / np.sqrt(len(gains)) else None
