@@ -5,27 +5,36 @@ import sys
 from collections.abc import Iterator
 
 from benchmarks import models
-from benchmarks.corpora import corpus
+from benchmarks.corpora import corpus, raw_prose
 from benchmarks.measure import TALLYGRAM, Bench, Row, Timing, agree, both, call, command, faster, share_of, tallygram
 
 
 def training(bench: Bench) -> Iterator[Row]:
     native, arpa, converted = (bench.folder / name for name in ("prose.tgm", "prose.arpa", "converted.tgm"))
     their_arpa, their_binary = bench.folder / "kenlm-prose.arpa", bench.folder / "kenlm-prose.klm"
-    to_native, to_arpa, lmplz, build, convert = bench.in_turn(
+    binary, raw = bench.folder / "prose.klm", bench.folder / "raw.arpa"
+    to_native, to_arpa, lmplz, build, convert, to_binary, from_raw, learning = bench.in_turn(
         models.train("prose", native),
         models.train("prose", arpa),
         models.lmplz("prose", their_arpa),
         models.build_binary(their_arpa, their_binary),
         command(TALLYGRAM, "convert", their_arpa, converted, makes=converted),
+        models.train("prose", binary),
+        models.train(raw_prose(), raw, "--tokenizer", "words"),
+        models.train("prose", bench.folder / "learned.tgm", "--smoothing", "learned"),
     )
     test = corpus("prose", "test")
     expected = models.perplexity_in(models.query(their_binary, test)().output)
     for model in (native, arpa, converted):
         agree(f"the perplexity of {model.name}", models.our_perplexity(model, test), expected)
-    arpa.unlink()
+    agree("the perplexity of prose.klm", models.perplexity_in(models.query(binary, test)().output), expected)
+    for path in (arpa, converted, binary, raw):
+        path.unlink()
     yield faster("`prose` to a native model", to_native, "`lmplz -S 2G` + `build_binary`", both(lmplz, build), 10, 20)
     yield faster("`prose` to ARPA", to_arpa, "`lmplz -S 2G`", lmplz, 5, 10)
+    yield faster("`prose` to a KenLM binary", to_binary, "`lmplz` + `build_binary`", both(lmplz, build), 5, 10)
+    yield share_of("`prose` to a `learned` model", learning, "the same", both(lmplz, build), 1, 0.33)
+    yield faster("Raw prose to ARPA, `--tokenizer words`", from_raw, "`lmplz` on tokenised `prose`", lmplz, 2, 5)
     yield faster("ARPA to a native model", convert, "`build_binary`", build, 3, 6)
     ngrams = models.ngrams(native)
     sizes = [f"{path.stat().st_size / 1e6:.0f} MB" for path in (native, their_binary)]

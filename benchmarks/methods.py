@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks import models
-from benchmarks.corpora import corpus, raw_prose
+from benchmarks.corpora import corpus
 from benchmarks.measure import Bench, Row, agree, call, faster, share_of
 
 METHODS = [
@@ -42,14 +42,6 @@ def languages(bench: Bench) -> Iterator[Row]:
     yield faster("`europarl`, eleven languages", ours, "as many English tokens", plain, 0.5)
 
 
-def raw_text(bench: Bench) -> Iterator[Row]:
-    ours, theirs = bench.in_turn(
-        models.train(raw_prose(), bench.folder / "raw.arpa", "--tokenizer", "words"),
-        models.lmplz("prose", bench.folder / "kenlm-prose.arpa"),
-    )
-    yield faster("Raw prose to ARPA, `--tokenizer words`", ours, "`lmplz` on tokenised `prose`", theirs, 2, 5)
-
-
 def from_python(bench: Bench) -> Iterator[Row]:
     import rustling.lm
     from nltk.lm import MLE
@@ -75,4 +67,4 @@ def from_python(bench: Bench) -> Iterator[Row]:
     yield faster("The same", ours, "rustling's `fit`", rust, 1, 2)
 
 
-BENCHMARKS = [options, languages, raw_text, from_python]
+BENCHMARKS = [options, languages, from_python]

@@ -51,10 +51,10 @@ def filtered(bench: Bench, model: Path, binary: Path, source: Path, pieces: Path
 
 
 def filtering(bench: Bench) -> Iterator[Row]:
-    source, binary = documents(bench.folder / "documents.jsonl", 20), models.their_prose(bench)
+    source, binary = documents(bench.folder / "documents.jsonl", 15), models.their_prose(bench)
     for form, path in [("native", models.our_prose(bench)), ("as a KenLM binary", binary)]:
         ours, theirs = filtered(bench, path, binary, source)
-        yield faster(f"`filter`, 330 MB, a word model, {form}", ours, "a two-process `kenlm` loop", theirs, 3, 5)
+        yield faster(f"`filter`, 250 MB, a word model, {form}", ours, "a two-process `kenlm` loop", theirs, 3, 5)
     pieces, model = bench.folder / "sp.model", bench.folder / "pieces.klm"
     if not model.exists():
         options = {
@@ -65,8 +65,8 @@ def filtering(bench: Bench) -> Iterator[Row]:
         options |= {"normalization_rule_name": "nmt_nfkc_cf", "minloglevel": 2}
         command(sys.executable, "-c", f"import sentencepiece as s; s.SentencePieceTrainer.train(**{options})")()
         models.train("prose", model, "--normalize", "ccnet", "--tokenizer", pieces)()
-    ours, theirs = filtered(bench, model, model, documents(source, 3), pieces)
-    yield faster("`filter`, 50 MB, CCNet's recipe", ours, "the same", theirs, 1.5, 2.5)
+    ours, theirs = filtered(bench, model, model, documents(source, 2), pieces)
+    yield faster("`filter`, 33 MB, CCNet's recipe", ours, "the same", theirs, 1.5, 2.5)
 
 
 def decoding(bench: Bench) -> Iterator[Row]:

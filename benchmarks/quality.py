@@ -11,7 +11,7 @@ from xopen import xopen
 
 from benchmarks import models
 from benchmarks.corpora import corpus
-from benchmarks.measure import Bench, Row, agree, both, faster, share_of, tallygram
+from benchmarks.measure import Bench, Row, share_of, tallygram
 
 
 def splits(bench: Bench, name: str) -> list[Path]:
@@ -69,19 +69,4 @@ def editing(bench: Bench) -> Iterator[Row]:
     yield share_of("`prune` of the `prose` model", prune, "`train`", train, 5)
 
 
-def against_the_binary(bench: Bench) -> Iterator[Row]:
-    arpa, binary, ours = (bench.folder / name for name in ("kenlm-prose.arpa", "kenlm-prose.klm", "prose.klm"))
-    hashed, learning, lmplz, build = bench.in_turn(
-        models.train("prose", ours),
-        models.train("prose", bench.folder / "edited.tgm", "--smoothing", "learned"),
-        models.lmplz("prose", arpa),
-        models.build_binary(arpa, binary),
-        repeats=min(bench.repeats, 2),
-    )
-    test = corpus("prose", "test")
-    agree("perplexity", *(models.perplexity_in(models.query(path, test)().output) for path in (ours, binary)))
-    yield faster("`prose` to a KenLM binary", hashed, "`lmplz` + `build_binary`", both(lmplz, build), 5, 10)
-    yield share_of("`prose` to a `learned` model", learning, "the same", both(lmplz, build), 1, 0.33)
-
-
-BENCHMARKS = [learned, sizes, editing, against_the_binary]
+BENCHMARKS = [learned, sizes, editing]

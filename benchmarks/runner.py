@@ -40,16 +40,22 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is called {', '.join(unknown)}")
-    rows = []
+    rows, failed = [], []
     HOME.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=HOME) as scratch:
         bench = Bench(options.folder or Path(scratch), options.repeats)
         for name in options.names or BENCHMARKS:
             # A process each, since a command's peak memory starts from that of the process that ran it.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-                rows += pool.submit(run, name, bench).result()
-            print(f"{name}: done", file=sys.stderr)
+                try:
+                    found = pool.submit(run, name, bench).result()
+                except (SystemExit, OSError) as error:
+                    found = []
+                    failed.append(name)
+                    print(f"{name} failed: {error}", file=sys.stderr)
+            rows += found
+            print(*(" | ".join(cells(row)) for row in found), sep="\n", file=sys.stderr)
     print(f"{os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     headers = ["Work", "tallygram", "Against", "Its time", "Figure", "Floor (aim)"]
     print(tabulate(map(cells, rows), headers, tablefmt="github"))
-    return not all(row.meets(row.floor) for row in rows)
+    return bool(failed) or not all(row.meets(row.floor) for row in rows)

@@ -96,11 +96,12 @@ def small_budget(bench: Bench) -> Iterator[Row]:
 
 def billion(bench: Bench) -> Iterator[Row]:
     output = bench.folder / "billion.tgm"
-    pipeline = f'"{sys.executable}" -m benchmarks.made_up_text 1000000000 | "{TALLYGRAM}" train - -o "{output}" --memory 4G --cutoffs 0,0,1'
+    pipeline = f'"{sys.executable}" -m benchmarks.made_up_text 1000000000 | "{TALLYGRAM}" train - -o "{output}"'
+    pipeline += " --memory 4G --cutoffs 0,0,1"
     timing = watching_scratch(bench, command("bash", "-o", "pipefail", "-c", pipeline, makes=output))()
     work = f"a billion made-up tokens from a pipe, order 3, {models.ngrams(output) / 1e6:.0f}M n-grams kept"
     Path(output).unlink()
     yield within(work, timing, "4G")
 
 
-BENCHMARKS = [large, small_budget, billion]
+BENCHMARKS = [small_budget, large, billion]

@@ -287,6 +287,10 @@ class Keywords:
             raise TypeError(f"There is no option {name!r}. {hint}")
         self._given = {name: value for name, value in given.items() if value is not None}
 
+    def refuse(self, why: str, *groups: type) -> None:
+        if given := [flag_name(name) for group in groups for name in self.given(group)]:
+            raise TallygramError(f"{why}, so {', '.join(given)} cannot apply. Leave that out, or give a corpus.")
+
     def with_options(self, **options: Any) -> "Keywords":
         changed = copy.copy(self)
         changed._given = self._given | options

@@ -127,5 +127,7 @@ class _Columns:
         return list(map(self._objects, scored.token_scores()))
 
     def token_table(self, scored: "ScoredLines") -> str:
-        lines = scored.token_scores()
-        return "".join(self._table((*row[:-1], "yes" if row[-1] else "no") for row in line) + "\n" for line in lines)
+        columns, lines = scored.token_columns()
+        columns[-1] = list(map(("no", "yes").__getitem__, columns[-1]))
+        rows = list(map(self._row.__mod__, zip(*self._pick(columns), strict=True)))
+        return "".join("".join(rows[start:end]) + "\n" for start, end in lines)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tallygram.kernels.jit import Array, kernel
-from tallygram.kernels.machine import prefetch
+from tallygram.kernels.machine import load64, prefetch, select
 
 AHEAD = 32  # How many items ahead to prefetch: enough to cover a trip to memory.
 
@@ -56,13 +56,27 @@ def put(places: Array, values: Array, out: Array) -> None:
 
 
 @kernel
-def rank_sorted(keys: Array, order: Array, ranks: Array) -> int:
-    """Give each key its place among the distinct keys, from the `order` that sorts them. Returns their number."""
+def merge_runs(keys: Array, places: Array, bounds: Array, out_keys: Array, out_places: Array) -> None:
+    """Merge each two neighbouring sorted runs. `bounds` has an odd length, and `places` travel with their keys."""
+    for run in range(0, len(bounds) - 1, 2):
+        left, middle, stop = bounds[run], bounds[run + 1], bounds[run + 2]
+        right = middle
+        for out in range(left, stop):
+            takes_right = (left == middle) | (
+                (right < stop) & (load64(keys, min(right, stop - 1)) < load64(keys, min(left, stop - 1)))
+            )
+            source = np.uint64(select(takes_right, right, left))
+            out_keys[np.uint64(out)], out_places[np.uint64(out)] = keys[source], places[source]
+            left, right = left + 1 - takes_right, right + takes_right
+
+
+@kernel
+def rank_sorted(keys: Array, places: Array, ranks: Array) -> int:
+    """Give the place of each sorted key its rank among the distinct keys. Returns their number."""
     distinct, previous = 0, -1
-    for i in range(len(order)):
-        key = keys[np.uint64(order[i])]
-        distinct += key != previous
-        ranks[np.uint64(order[i])], previous = distinct - 1, key
+    for i in range(len(keys)):
+        distinct += keys[i] != previous
+        ranks[np.uint32(places[i])], previous = distinct - 1, keys[i]
     return distinct
 
 

@@ -102,6 +102,20 @@ def _cut(inputs: Sequence[_Input], parents: int) -> list[int]:
     return sorted({0, parents, *sorted(starts)[:: len(inputs)], *range(0, parents, 4 * _RANGE_SIZE)})
 
 
+def _rank(runs: list[Array], are_sorted: bool) -> tuple[int, list[Array]]:
+    """How many distinct keys there are, and each one's place among them."""
+    ends = bounds = np.cumsum([0, *map(len, runs)])
+    keys = np.concatenate(runs, dtype=np.int64)
+    places = np.arange(len(keys), dtype=np.int32) if are_sorted else np.argsort(keys).astype(np.int32)
+    keys = keys if are_sorted else keys[places]
+    spare_keys, spare_places = np.empty_like(keys), np.empty_like(places)
+    while are_sorted and len(bounds) > 2:
+        bounds = np.append(bounds, bounds[-1:][: 1 - len(bounds) % 2])
+        arrays.merge_runs(keys, places, bounds, spare_keys, spare_places)
+        keys, places, spare_keys, spare_places, bounds = spare_keys, spare_places, keys, places, bounds[::2]
+    return arrays.rank_sorted(keys, places, spare_places), np.split(spare_places, ends[1:-1])
+
+
 def _merge_children(workspace: Workspace, parents: MergedLevel, inputs: list[_Input], keeps_order: bool) -> MergedLevel:
     """Two passes, since a range learns where its nodes start only when those before it have been counted."""
     ranks = [workspace.column(len(one.words), np.int32) for one in inputs]
@@ -114,10 +128,7 @@ def _merge_children(workspace: Workspace, parents: MergedLevel, inputs: list[_In
             for one in inputs
         ]
         keys = [one.keys(span[0], family) for one, family in zip(inputs, families, strict=True)]
-        joined = np.concatenate(keys, dtype=np.int64)
-        joined_ranks = np.empty(len(joined), np.int32)
-        distinct = arrays.rank_sorted(joined, np.argsort(joined, kind="stable"), joined_ranks)  # It merges sorted runs.
-        own_ranks = np.split(joined_ranks, np.cumsum([len(own) for own in keys])[:-1])
+        distinct, own_ranks = _rank(keys, keeps_order)
         for column, one, family, own in zip(ranks, inputs, families, own_ranks, strict=True):
             column[one.children(family)] = own
         return distinct, families

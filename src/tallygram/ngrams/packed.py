@@ -116,6 +116,8 @@ class _Field:
 
     def __getitem__(self, index: Any) -> Any:
         values = self.records[index]
+        if type(index) is int and self.bits is not None:  # As in a binary search, where NumPy's scalars are slow.
+            return int(values) >> self.shift & (1 << self.bits) - 1
         return (values if self.bits is None else values >> self.shift & (1 << self.bits) - 1).astype(self.dtype)
 
 

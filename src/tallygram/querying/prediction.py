@@ -1,6 +1,7 @@
 """What comes next: the distribution, the likeliest words, how often they are right, and samples."""
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tallygram.ngrams.trie import top_indices
 from tallygram.options import SamplingOptions
 from tallygram.runtime import parallel
 
-_SUMMED_ORDERS = 2
+_SUMMED_ORDERS, _SUMS_A_SENTENCE = 2, 2_000
 _RANKED_AT_ONCE = 1 << 13
 
 
@@ -52,12 +53,15 @@ class Predictor:
         parallel.run(rank, parallel.spans(len(tokens), _RANKED_AT_ONCE))
         return [float(np.count_nonzero(ranks < top) / np.count_nonzero(tokens > START)) for top in tops]
 
-    def _running_sums(self, power: float) -> tuple[Array, Array]:
-        bases = np.cumsum([0, *self._packed.sizes[:_SUMMED_ORDERS]])
+    def _running_sums(self, power: float, sentences: int) -> tuple[Array, Array]:
+        """For the lowest orders, and for more if there are enough sentences to repay it."""
+        bases = np.cumsum([0, *self._packed.sizes])
+        bases = bases[: max(_SUMMED_ORDERS + 1, np.count_nonzero(bases <= sentences * _SUMS_A_SENTENCE))]
         last = self._last_sums
-        if last is None or last[0] != power:
+        if last is None or (last[0], len(last[1])) != (power, bases[-1]):
             last = power, np.empty(bases[-1])
-            families = [bases[:2], self._packed.levels()[0].first_child[:].astype(np.int64)]
+            parents = self._packed.levels()[: len(bases) - 2]
+            families = chain([bases[:2]], (level.first_child[:].astype(np.int64) for level in parents))
             for shape, first_child, base in zip(self._packed.layout, families, bases[:-1], strict=False):
                 predicting.accumulate(self._packed.image, shape, first_child, power, last[1][base:])
             self._last_sums = last
@@ -68,7 +72,7 @@ class Predictor:
         random, banned = np.random.default_rng(options.seed), NO_WORD if options.unk else UNKNOWN
         power = 1 / (options.temperature or 1)
         is_truncated = options.top_k is not None or options.top_p is not None or options.temperature == 0
-        sums = () if is_truncated else self._running_sums(power)
+        sums = () if is_truncated else self._running_sums(power, count)
         tokens, samples = np.concatenate([history, np.empty(options.max_length, np.int32)]), []
         for _ in range(count):
             length = len(history)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ from tallygram.text.vocabulary import Vocabulary, decode
 Result = TypeVar("Result")
 
 BITS_IN_A_DIGIT = float(np.log2(10))
-_MARKERS = (b"<s>", b"</s>")
+_MARKERS = {b"<s>", b"</s>"}
 _LINE_END = b"\n" + PADDING
 
 
@@ -82,22 +83,23 @@ class ScoredLines:
 
     def words(self, limit: int | None = None) -> list[str]:
         """As the text spells them, even when unknown; those in its first `limit` bytes."""
-        return [decode(piece) for piece in self.text[:limit].replace(b"\0", b" ").split() if piece not in _MARKERS]
+        pieces = self.text[:limit].replace(b"\0", b" ").split()
+        return decode(b"\n".join([*filterfalse(_MARKERS.__contains__, pieces), b""])).split("\n")[:-1]
+
+    def token_columns(self) -> tuple[list[list[Any]], list[tuple[int, int]]]:
+        """The fields of TokenScore for all predicted tokens, and where each line's start and end."""
+        is_predicted = self.tokens > START
+        tokens, log_probs = self.tokens[is_predicted], self.log_probs[is_predicted].astype(np.float64)
+        words = np.full(len(tokens), "</s>", object)
+        words[tokens != END] = self.words()
+        columns = words, log_probs, 0 - log_probs * BITS_IN_A_DIGIT, self.orders[is_predicted], tokens == UNKNOWN
+        ends = np.append(0, np.cumsum(is_predicted))[self.line_ends].tolist()
+        return [column.tolist() for column in columns], list(pairwise([0, *ends]))
 
     def token_scores(self) -> list[list[TokenScore]]:
-        """For each line, its predicted tokens."""
-        words = iter(self.words())
-        rows = [
-            TokenScore(
-                "</s>" if token == END else next(words), log_prob, 0 - log_prob * BITS_IN_A_DIGIT, n, token == UNKNOWN
-            )
-            for token, log_prob, n in zip(
-                self.tokens.tolist(), self.log_probs.tolist(), self.orders.tolist(), strict=True
-            )
-            if token > START
-        ]
-        ends = np.concatenate([[0], np.cumsum(self.tokens > START)])[self.line_ends].tolist()
-        return [rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        columns, lines = self.token_columns()
+        rows = list(map(TokenScore, *columns))
+        return [rows[start:end] for start, end in lines]
 
 
 class Scorer:

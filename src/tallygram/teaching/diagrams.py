@@ -111,7 +111,7 @@ def make_diagram(subject: Subject, start: str | None, top: int, depth: int, frac
         arrows = _walk(subject, [()] if subject.order == 1 else starts, _WHOLE_WORDS, _WHOLE_ARROWS, _WHOLE_ARROWS)
     if arrows is None:
         if start is None:
-            start = "<s>" if subject.occurs(("<s>",)) else subject.likeliest_words(1)[0]
+            start = "<s>" if subject.order > 1 and subject.occurs(("<s>",)) else subject.likeliest_words(1)[0]
             note(f"The whole model is too large to draw. These are the likeliest paths from {start}; see --start.")
         context = tuple(spelled(word, subject.tokenizer) for word in start.split())
         arrows = _walk(subject, [context[max(len(context) - subject.order + 1, 0) :]], top, depth, MAX_ARROWS)
@@ -132,7 +132,7 @@ def _walk(subject: Subject, frontier: list[Ngram], top: int, depth: int, limit: 
         for context in frontier:
             for word in subject.followers(context, top):
                 target = (*context, word)[-max(subject.order - 1, 1) :]
-                arrows.append(Arrow(context, target, subject.factor(word, context).value))
+                arrows.append(Arrow(context, target, subject.probability(word, context)))
                 reached += [target] * (target not in visited and word != "</s>")
                 visited.add(target)
             if len(arrows) > limit:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -60,18 +60,24 @@ class Shared:
     kept: Array
     spare: Fraction
 
-    @property
+    @cached_property
     def count(self) -> int:
         return int(self.row.counts.sum())
 
-    @property
+    @cached_property
+    def seen(self) -> int:
+        return int(self.block.total(self.kept > 0)[0])
+
+    @cached_property
     def total(self) -> Fraction:
         return self.block.total(self.kept)[0] + self.spare
 
     def classes_of(self, words: Array) -> Array:
-        places = np.searchsorted(self.row.words, words)
-        is_there = np.append(self.row.words, -1)[places] == words
-        return np.where(is_there, np.append(self.classes, 0)[places], len(self.kept) - 1)
+        classes = np.full(len(words), len(self.kept) - 1)
+        if len(self.classes):
+            places = np.searchsorted(self.row.words, words.astype(self.row.words.dtype)).clip(max=len(self.classes) - 1)
+            np.copyto(classes, self.classes[places], where=self.row.words[places] == words)
+        return classes
 
     def seen_words(self) -> Array:
         return self.row.words[(self.kept > 0)[self.classes]]
@@ -146,7 +152,7 @@ class Solver:
         if self._method.combination is Combination.NONE and lower:
             return Solved(shared, 0, kept, lower, lower_value, Fraction(0), Fraction(1), lower_value)
         seen = self._lower_of_seen(context) if self._backs_off else Fraction(0)
-        sizes = [len(words), int(shared.block.total(shared.kept > 0)[0]) - len(words) * (kept > 0)]
+        sizes = [len(words), shared.seen - len(words) * (kept > 0)]
         each = _fractions([Fraction(1, size or 1) for size in sizes])
         all_kept = _fractions([kept, shared.total - shared.spare - kept]) * each
         all_lower = _fractions([lower_value, seen - lower_value * (kept > 0)]) * each

@@ -16,7 +16,7 @@ from tallygram.smoothing.driver import Smoothing, estimate
 from tallygram.smoothing.methods import AddK, Combination, Katz
 from tallygram.teaching.exact import Context, Row, Solver
 from tallygram.teaching.from_probabilities import ModelSubject
-from tallygram.teaching.notation import Piece, Step, Words, joined, number, say
+from tallygram.teaching.notation import Number, Piece, Step, Words, joined, number, say
 from tallygram.teaching.subject import Factor, Ngram, NotGivenError, Subject, ngram_name
 from tallygram.teaching.working import Working, glossary
 from tallygram.text.tokenizers import Tokenizer
@@ -131,6 +131,11 @@ class CorpusSubject(CountedSubject):
         block = contexts.block(nodes, slice(0, 1), nothing(), self._solver.is_complete(context))
         dropped = np.zeros(len(block.counts), bool) if block.dropped is None else block.dropped & (block.counts > 0)
         return Row(contexts.level.words[nodes], block.counts, dropped)
+
+    def probability(self, word: str, context: Ngram) -> Number:
+        if word == "<s>" or self.number(self.as_known([word])[0]) is None:
+            return 0
+        return self._solver.solve(tuple(self.numbers(context)), np.array(self.numbers([word]))).value
 
     def _count_counts(self, n: int) -> list[int] | None:
         if self._is_estimated and self._smoothing.method.estimator:

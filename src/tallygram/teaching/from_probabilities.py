@@ -75,6 +75,11 @@ class ModelSubject(Subject):
             10.0**total, steps, cause_of_zero=("the model has 0 for ", min(terms, key=lambda term: term[1])[0])
         )
 
+    def occurs(self, ngram: Ngram) -> bool:
+        node = find_node(self._model.levels, self.numbers(ngram))
+        children = slice(0, 0) if node is None else children_of(self._model.levels, len(ngram), node)
+        return bool(children.stop > children.start)
+
     def likeliest_words(self, limit: int) -> list[str]:
         return self.followers((), limit)
 

@@ -10,7 +10,7 @@ from tallygram.kernels.words import START, UNKNOWN
 from tallygram.ngrams.trie import top_indices
 from tallygram.teaching.notation import Number, Piece, Step, Words, joined, say
 from tallygram.text.tokenizers import Tokenizer
-from tallygram.text.vocabulary import FIRST_ORDINARY, Vocabulary, encode
+from tallygram.text.vocabulary import FIRST_ORDINARY, Vocabulary
 
 Ngram: TypeAlias = tuple[str, ...]
 
@@ -60,6 +60,10 @@ class Subject:
         """The context has at most order − 1 words."""
         raise NotImplementedError
 
+    def probability(self, word: str, context: Ngram) -> Number:
+        """The value of `factor`, which some subjects can give faster without the working."""
+        return self.factor(word, context).value
+
     def count(self, ngram: Ngram) -> int:
         raise TallygramError("Only probabilities are at hand, and no counts. Use --show probs, or give the corpus.")
 
@@ -75,8 +79,8 @@ class Subject:
 
     def number(self, word: str) -> int | None:
         """None for a word outside the vocabulary."""
-        number = int(self.vocabulary.table.look_up(encode(word) + b"\n")[0])
-        return None if number == UNKNOWN and (word != "<unk>" or not self.vocabulary.has_unknown) else number
+        number = self.vocabulary.table.number(word)
+        return None if number < 0 or (number == UNKNOWN and not self.vocabulary.has_unknown) else number
 
     def numbers(self, words: Sequence[str]) -> list[int]:
         return [UNKNOWN if (number := self.number(word)) is None else number for word in words]

@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 from tallygram.errors import TallygramError
@@ -15,7 +16,7 @@ from tallygram.teaching.subject import Ngram, NotGivenError, Subject, ngram_name
 
 SHOWN = ("counts", "probs", "adjusted")
 MAX_WORDS = 200
-_WHOLE_VOCABULARY, _USUAL_WORDS, _USUAL_CONTEXTS = 14, 8, 24
+_WHOLE_VOCABULARY, _USUAL_WORDS, _USUAL_CONTEXTS = 14, 8, 16
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -121,7 +122,7 @@ def make_table(
             if show == "counts":
                 return _whole(subject.count((*context, word)) + subject.added_count * (word != "<s>"))
             total = subject.context_count(context) if show == "adjusted" else 1
-            return _whole(subject.factor(word, context).value * total)
+            return _whole(subject.probability(word, context) * total)
         except NotGivenError:
             if words is None and not subject.has_counts:
                 return None
@@ -156,7 +157,7 @@ def _contexts(subject: Subject, words: list[str]) -> list[Ngram]:
     contexts: list[Ngram] = [()] if subject.order == 1 else [(word,) for word in words]
     for _ in range(subject.order - 2):
         longer = [(*context, word) for context in contexts for word in words if word != "</s>"]
-        contexts = [context for context in longer if subject.occurs(context)][:_USUAL_CONTEXTS]
+        contexts = list(islice(filter(subject.occurs, longer), _USUAL_CONTEXTS))
     if not contexts:
         raise TallygramError("No context is made of just these words. Name the rows with --context.")
     return contexts

@@ -1,10 +1,14 @@
 """The `words` tokenizer, for raw prose. Its abbreviations are English; its other rules suit most alphabets."""
 
 import operator
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
+from typing import Any
 
 import regex
 
+from tallygram.options import TextOptions
 from tallygram.runtime.files import CHUNK_BYTES
 from tallygram.text.tokenizers import SENTENCE_BREAK, Tokenizer
 from tallygram.text.vocabulary import decode, encode
@@ -43,12 +47,13 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE,
 )
-_BLANK_LINES = regex.compile(r"\n[^\S\n]*+\n\s*+")
-_HYPHEN_AT_WRAP = regex.compile(r"-(?<=\p{L}-)[^\S\n]*+\n[^\S\n]*+(?=\p{L})")
+_BLANK_LINES = re.compile(r"\n[^\S\n]*+\n\s*+")  # `re` finds a first character faster than `regex` does.
+_HYPHEN_AT_WRAP = re.compile(r"-(?<=[^\W\d]-)[^\S\n]*+\n[^\S\n]*+(?=[^\W\d])")
 _LAST_PARAGRAPH = regex.compile(rb"(?r)\n[ \t]*\n")
 _LAST_FULL_STOP = regex.compile(rb"(?r)[a-z]{7}[.!?][ \t]*\n(?=[A-Z])")
 _QUOTED = regex.compile(r'" ([^"]*) "')
 _SPACE_AT_PUNCTUATION = regex.compile(r" (?=[.,;:!?%)\]])|(?<=[(\[$]) ")
+_REMEMBERED_PIECES = 1 << 18
 _PLAIN = {"’": "'", "‘": "'", "ʼ": "'", "“": '"', "”": '"', "„": '"', "…": "...", "‐": "-", "‑": "-", "\xad": ""}
 
 
@@ -63,6 +68,10 @@ class ProseTokenizer(Tokenizer):
     """A blank line ends a paragraph, and any other line break is a space. Contractions stay whole."""
 
     line_end = b"\n\n"
+
+    def __init__(self, options: TextOptions) -> None:
+        super().__init__(options)
+        self._known = {b"\n": b"\n"}
 
     def one_a_line(self, chunk: bytes) -> bytes:
         return self.segment(chunk, keep_lines=False)
@@ -86,13 +95,24 @@ class ProseTokenizer(Tokenizer):
         text = decode(super().segment(lines, keep_lines))
         if not keep_lines:
             text = "\n".join(_paragraphs(text)) + "\n"
-        parts = _SENTENCE_END.split(text, concurrent=True)
+        parts = _SENTENCE_END.split(text)
         sentences = map(operator.add, parts[::2], [*parts[1::2], ""])
         return encode((SENTENCE_BREAK if keep_lines else "\n").join(sentences))
 
     def spell(self, text: bytes) -> bytes:
-        tokens = " ".join(_TOKEN.findall(self.normalise(_with_plain_quotes(decode(text))), concurrent=True))
-        return encode(self.fold(tokens) if self.options.lowercase else tokens)
+        """The patterns are slow, so they run once on each distinct piece, and the results are remembered."""
+        pieces = text.replace(b"\n", b" \n ").split(b" ")
+        if len(known := self._known) > _REMEMBERED_PIECES:
+            known = self._known = {b"\n": b"\n"}
+        if new := list(set(filterfalse(known.__contains__, pieces))):
+            lines = self.normalise(_with_plain_quotes(decode(b"\n".join(new))))
+            tokens = " ".join(_TOKEN.findall(lines))
+            spelled = encode(self.fold(tokens) if self.options.lowercase else tokens)
+            known.update(zip(new, map(bytes.strip, spelled.split(b"\n")), strict=True))
+        return b" ".join(map(known.__getitem__, pieces))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProseTokenizer, (self.options,)
 
     def for_tokens(self) -> Tokenizer:
         return _ProseTokens(self.options)
