@@ -94,6 +94,7 @@ def test_each_corpus_does_best_on_its_own_text(run):
 
 
 def test_the_report_in_a_browser(run, program, library):
+    library("matplotlib"), library("jinja2")
     corpus = [[word.replace("w0", "<script>alert(1)</script>") for word in words] for words in CORPUS]
     run("compare", write("$<b>x$.txt", corpus), write("other.txt", CORPUS), "--report", "report.html")
     faults = []

@@ -148,7 +148,7 @@ class SmoothingOptions:
     discount: Numbers | None = option(
         None, "D for absolute and kneser-ney, D1,D2,D3 for modified-kneser-ney; once, or for each order from 1 up.", "D"
     )
-    lambdas: Numbers | None = option(None, "Jelinek-Mercer's λ, once or for each order.  [default: 0.5]", "L")
+    lambdas: Numbers | None = option(None, "Jelinek-Mercer's weight, once or for each order.  [default: 0.5]", "L")
     alpha: Numbers | None = option(None, "Stupid backoff's factor.  [default: 0.4]", "A")
     dev: Any = option(None, "Tune the method's parameters on this held-out text.", "FILE")
     cutoffs: Numbers | None = option(None, "For each order, drop n-grams seen at most this often.", "0,1,1")

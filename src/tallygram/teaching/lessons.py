@@ -92,8 +92,7 @@ def open_subject(source: Material, options: dict[str, Any], implied_order: int |
             tokenizer = make_tokenizer(keywords[TextOptions])
             return ListSubject(exercise.probs, tokenizer, order, keywords[ReadOptions].encoding)
         if model := _trained_model(source, keywords):
-            _refuse_options(
-                keywords,
+            keywords.refuse(
                 "The model is trained already",
                 OrderOptions,
                 SmoothingOptions,

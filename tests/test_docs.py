@@ -1,0 +1,62 @@
+"""The examples in the docs, run as they stand. In expected output, `...` matches anything."""
+
+import doctest
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from corpora import EXAMPLES, ROOT
+
+from tallygram.cli.main import cli
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", EXAMPLES / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def output_of(command, run):
+    if "| tallygram" not in command:
+        return run(*shlex.split(command)[1:])
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(
+        command, shell=True, check=True, capture_output=True, env=os.environ | {"PATH": path}
+    ).stdout.decode()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if re.search("```(console|pycon)", page.read_text("utf-8"))],
+    ids=lambda page: page.name,
+)
+def test_examples(page, run, monkeypatch, library):
+    text = page.read_text("utf-8")
+    if "--report report.html\n" in text:
+        library("matplotlib"), library("jinja2")
+    monkeypatch.setenv("COLUMNS", "80")
+    shutil.copytree(EXAMPLES, "examples")
+    for block in re.findall(r"```console\n(.*?)```", text, re.DOTALL):
+        for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+            found = output_of(command, run)
+            assert doctest.OutputChecker().check_output(expected, found, FLAGS), f"{command}\n{found}"
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=FLAGS).run(examples).failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text("utf-8"))
+    ):
+        assert (page.parent / path).exists()
+        if anchor:
+            headings = re.findall("^#+ (.*)", (page.parent / path).read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace("'", "").replace(" ", "-") for heading in headings]
+
+
+def test_every_command_is_described():
+    text = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert [name for name in cli.commands if f"`{name}" not in text] == []
