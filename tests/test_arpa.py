@@ -42,6 +42,7 @@ def load(text):
         TIDY,
         "Begins at \\data\\ and then\n\\1-grams:\np word\n" + TIDY + "and ends here\n\\1-grams:\n",
         "\ufeff" + TIDY.replace("\n", " \r\n").replace("\t", "  "),
+        TIDY.replace("\n", "\r"),
         TIDY.replace("\n\n", "\n").replace("1=5", " 1 =   5").rstrip(),
         TIDY.replace("-0.125", "-1.25e-1").replace("-2\t", "-.2E+01\t").replace("-0.75", "-0.7500000000000000000001"),
         TIDY.replace("\t0\n", "\n").replace("<s> a", "<s> a\t-3"),

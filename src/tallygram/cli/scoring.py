@@ -13,6 +13,7 @@ import tallygram
 from tallygram.cli import flags
 from tallygram.cli.printing import emit, emit_facts, emit_json_list
 from tallygram.options import Keywords, ReadOptions, TextOptions, ThreadOptions
+from tallygram.runtime.files import STANDARD_STREAM
 from tallygram.runtime.notes import note
 from tallygram.runtime.parallel import using_threads
 from tallygram.runtime.strict_json import to_json
@@ -90,8 +91,10 @@ def score(model: str, file: str, words: bool, no_bos: bool, no_eos: bool, as_jso
             note("Stupid backoff has no probabilities. The columns are its log10 score, tokens and unknown words.")
         elif sys.stdout.isatty() and sys.stderr.isatty():
             click.echo(columns.header, err=True)
-        for text in scorer.map(columns.token_table if words else columns.line_table, source, rules):
-            emit(text, end="")
+        is_typed = file == STANDARD_STREAM and sys.stdin.isatty()  # Someone is waiting for each line's answer.
+        for text in (scorer.source([line], ReadOptions()) for line in sys.stdin) if is_typed else [source]:
+            for rows in scorer.map(columns.token_table if words else columns.line_table, text, rules):
+                emit(rows, end="")
 
 
 _LINE_COLUMNS = {"log10_prob": "%.6f", "perplexity": "%.4f", "tokens": "%d", "oov": "%d"}

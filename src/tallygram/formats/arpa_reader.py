@@ -22,6 +22,7 @@ from tallygram.ngrams.trie import BLOCK_SIZE, gather, owners
 from tallygram.options import MAX_ORDER
 from tallygram.runtime import files, parallel
 from tallygram.runtime.notes import counted, note, progress
+from tallygram.text.decoding import with_line_feeds
 from tallygram.text.vocabulary import SPECIAL_WORDS, Vocabulary, WordTable, decode, spans_of, without_inner_breaks
 
 _DATA_LINE = re.compile(rb"^[ \t]*\\data\\[ \t\r]*\n", re.MULTILINE)
@@ -64,7 +65,7 @@ class _Reader:
         return TallygramError(f"{self._name}, line {line:,}: {what}")
 
     def read(self, blocks: Iterator[bytes]) -> tuple[Backoff, dict[str, Any]]:
-        chunks = files.whole_lines(blocks, self._name)
+        chunks = files.whole_lines(with_line_feeds(blocks), self._name)
         preamble, rest = self._find_data_line(chunks)
         values: list[Array] = []
         sections = self._sections(chain([rest], chunks), preamble.count(b"\n") + 1)
@@ -117,6 +118,10 @@ class _Reader:
                 return preamble[: found.end()], preamble[found.end() :]
             if len(preamble) > _MAX_PREAMBLE_BYTES:
                 break
+        if not preamble or preamble.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise TallygramError(
+                f"{self._name} is UTF-16. Save it as UTF-8." if preamble else f"{self._name} is empty."
+            )
         raise TallygramError(
             f"{self._name} is not a model: it is neither a native file nor ARPA, which has a line \\data\\. "
             "If it is text, are the arguments swapped? The model comes first."

@@ -111,8 +111,10 @@ def make_diagram(subject: Subject, start: str | None, top: int, depth: int, frac
         arrows = _walk(subject, [()] if subject.order == 1 else starts, _WHOLE_WORDS, _WHOLE_ARROWS, _WHOLE_ARROWS)
     if arrows is None:
         if start is None:
-            start = "<s>" if subject.order > 1 and subject.occurs(("<s>",)) else subject.likeliest_words(1)[0]
-            note(f"The whole model is too large to draw. These are the likeliest paths from {start}; see --start.")
+            candidates = ["<s>", *subject.likeliest_words(_WHOLE_WORDS)]
+            start = next((word for word in candidates if subject.order > 1 and subject.occurs((word,))), candidates[-1])
+            paths = f"paths from {start}; see --start" if subject.order > 1 else "words; see --top"
+            note(f"The whole model is too large to draw. These are the likeliest {paths}.")
         context = tuple(spelled(word, subject.tokenizer) for word in start.split())
         arrows = _walk(subject, [context[max(len(context) - subject.order + 1, 0) :]], top, depth, MAX_ARROWS)
         if arrows is None:

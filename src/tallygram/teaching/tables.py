@@ -153,13 +153,13 @@ def _columns(subject: Subject, words: str | Sequence[str] | None, top: int | Non
 
 
 def _contexts(subject: Subject, words: list[str]) -> list[Ngram]:
-    """For bigrams, each word. For longer n-grams, sequences of these words that occur."""
+    """For bigrams, each word. For longer n-grams, the longest sequences of these words that occur."""
     contexts: list[Ngram] = [()] if subject.order == 1 else [(word,) for word in words]
     for _ in range(subject.order - 2):
         longer = [(*context, word) for context in contexts for word in words if word != "</s>"]
-        contexts = list(islice(filter(subject.occurs, longer), _USUAL_CONTEXTS))
-    if not contexts:
-        raise TallygramError("No context is made of just these words. Name the rows with --context.")
+        if not (occurring := list(islice(filter(subject.occurs, longer), _USUAL_CONTEXTS))):
+            break
+        contexts = occurring
     return contexts
 
 

@@ -37,7 +37,7 @@ def decode_lines(
     blocks = chain([first], blocks) if is_utf8 else _transcode(chain([first], blocks), str(encoding), name)
     blocks = chain([next(blocks, b"").removeprefix(codecs.BOM_UTF8)], blocks)
     lines_read = 0
-    for chunk in files.whole_lines(_line_feeds(blocks) if cr_ends_line else blocks, name):
+    for chunk in files.whole_lines(with_line_feeds(blocks) if cr_ends_line else blocks, name):
         if is_utf8 and not (any_bytes and encoding is None):
             _require_utf8(chunk, name, lines_read)
             lines_read += count_lines(chunk)
@@ -90,7 +90,7 @@ def _transcode(blocks: Iterator[bytes], encoding: str, name: str) -> Iterator[by
         raise TallygramError(f"{name} is not {encoding} text ({error}). Name another --encoding.") from None
 
 
-def _line_feeds(blocks: Iterator[bytes]) -> Iterator[bytes]:
+def with_line_feeds(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Turn CRLF and CR into LF, also where a block ends between the two."""
     ended_in_cr = False
     for block in blocks:
