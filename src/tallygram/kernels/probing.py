@@ -21,7 +21,7 @@ from tallygram.kernels.machine import (
     store64,
     times,
 )
-from tallygram.kernels.scoring import SHORT_LINE_TOKENS, WINDOW, sum_scores, tokens_of_line
+from tallygram.kernels.scoring import SHORT_LINE_TOKENS, WINDOW, copy_out, sum_scores, tokens_of_line
 from tallygram.kernels.words import START, UNKNOWN
 
 # A plan is the order; then for each order its table's start and buckets; then KenLM's number for each of our words.
@@ -151,9 +151,7 @@ def score_tokens(image: Array, plan: Array, tokens: Array, log_probs: Array, ord
                 places[i] = homes[i] + 8
                 scores[i], matched[i] = -abs(load_float(image, places[i])), n + 1
 
-        for i in range(max(done - begin, 0), len(window)):
-            store32(log_probs, begin + i, select(matched[i] > 0, load32(scores, i), 0))
-            orders[np.uint64(begin + i)] = matched[i]
+        copy_out(scores, matched, done - begin, len(window), log_probs[begin:], orders[begin:])
         done = begin + len(window)
 
 

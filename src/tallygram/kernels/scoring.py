@@ -68,6 +68,14 @@ def _is_spilled(image: Array, at: int, hits: int) -> bool:
     return bool(load32(image, at + BUCKET_BYTES - 4) >> 31 > hits)
 
 
+@inline
+def copy_out(scores: Array, matched: Array, start: int, stop: int, log_probs: Array, orders: Array) -> None:
+    """A window's results, with 0 for the tokens that are not predicted."""
+    for i in range(max(start, 0), stop):
+        store32(log_probs, i, select(matched[i] > 0, load32(scores, i), 0))
+        orders[i] = matched[i]
+
+
 @kernel
 def score_tokens(image: Array, layout: Array, tokens: Array, log_probs: Array, orders: Array) -> None:
     """Each token's log10 probability and the order of the n-gram that gave it; both 0 where a sentence opens."""
@@ -172,9 +180,7 @@ def score_tokens(image: Array, layout: Array, tokens: Array, log_probs: Array, o
                 scores[i] = load_float(image, records + nodes[i] * stride + link_bytes)
                 matched[i] = n + 1
 
-        for i in range(max(done - begin, 0), len(words)):
-            store32(log_probs, begin + i, select(matched[i] > 0, load32(scores, i), 0))
-            orders[np.uint64(begin + i)] = matched[i]
+        copy_out(scores, matched, done - begin, len(words), log_probs[begin:], orders[begin:])
         done = begin + len(words)
 
 
