@@ -157,3 +157,12 @@ def test_rescoring_by_hand(run, references):
 def test_a_bad_list_is_named(line, message):
     with pytest.raises(TallygramError, match=f"lists, line 2: .*{message}"):
         tallygram.rescore(tallygram.train(["a b"]), write("lists", '{"hypotheses": ["a"]}\n' + line))
+
+
+def test_split_keeps_the_sentences_of_wrapped_prose_whole(run, notes):
+    write("novel", "".join(f"Yes, number {number}\nis here. " for number in range(100)))
+    run("split", "novel", "-o", "lines")
+    assert "give --tokenizer words" in notes()
+    run("split", "novel", "-o", ".", "--tokenizer", "words")
+    counts = tallygram.count("train.txt", order=7, tokenizer="words")
+    assert counts["<s>"] == sum(counts[f"<s> Yes , number {number} is here"] for number in range(100)) == 80

@@ -64,9 +64,11 @@ def test_a_share_of_a_pipe(model):
 
 def test_other_fields_keep_their_bytes(model):
     line = '{"n":1.10,"big": 123456789012345678901, "é":"\\u00e9\\ud800", "text":"w0 \\ud800", "x": {"perplexity": 1}}'
-    tallygram.filter(model, write("in", line + " \r\n" + '{"text": "w0", "perplexity": "old"}'), "out")
+    again = '{"x": {"perplexity": 1e400}, "perplexity" : "old" , "text": "é"}'
+    tallygram.filter(model, write("in", line + " \r\n" + again), "out")
     first, second = Path("out").read_text("utf-8").splitlines()
-    assert first.startswith(line[:-1] + ', "perplexity": ') and second.count("perplexity") == 1 and "old" not in second
+    assert first.startswith(line[:-1] + ', "perplexity": ')
+    assert second == again.replace('"old"', f"{model.evaluate([['é']]).perplexity:.4f}".rstrip("0"))
 
 
 @pytest.mark.parametrize(

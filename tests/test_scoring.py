@@ -67,6 +67,10 @@ def test_the_wrong_shape_is_never_a_number(model):
         model.score_batch("w0 w1")
     with pytest.raises(TallygramError, match="ambiguous"):
         model.evaluate(["w0", "w1"])
+    with pytest.raises(TallygramError, match="use score_batch"):
+        model.score(["w0 w1", "w1 w2"])
+    with pytest.raises(TallygramError, match="got dict"):
+        model.evaluate({"w0 w1": 9})
     with pytest.raises(TallygramError, match="one word"):
         model.prob("w0 w1")
 

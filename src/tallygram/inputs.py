@@ -15,7 +15,7 @@ from tallygram.ngrams.counting import bytes_a_token, count_levels
 from tallygram.ngrams.counts import Counts, add_continuations, merge_counts, part_of, with_markers_zeroed
 from tallygram.ngrams.shards import count_shards
 from tallygram.ngrams.spilling import DiskWorkspace
-from tallygram.ngrams.trie import gather, nothing
+from tallygram.ngrams.trie import MAX_IN_MEMORY, gather, nothing, require_narrow
 from tallygram.ngrams.workspace import Workspace
 from tallygram.options import ReadOptions, VocabularyOptions
 from tallygram.runtime.memory import return_freed_memory
@@ -158,7 +158,8 @@ class Inputs:
             if resources.cluster:
                 raise TallygramError(f"{cannot_spill} works in one machine's memory only. Leave --scheduler out.")
             budget.require(needed, cannot_spill, "It cannot spill to disk.")
-        if not resources.cluster and budget.holds(needed) and tokens < POSITION:
+            require_narrow(max(tokens, merged), cannot_spill)
+        if not resources.cluster and budget.holds(needed) and max(tokens, merged) < MAX_IN_MEMORY:
             return Workspace(resources, needed)
         budget.require(reserved * 3 // 2 + self.needs.fixed_bytes, f"A vocabulary of {seen.size:,} words")
         return DiskWorkspace(resources, reserved)

@@ -119,6 +119,8 @@ class Model:
         with using_threads(keywords[ThreadOptions].threads):
             scorer = self.scorer
             source = scorer.source(lines, keywords[ReadOptions])
+            if source.are_bare_words(lines):
+                note("Each of these words is scored as a sentence of its own. For one sentence's tokens, use score.")
             totals = scorer.map(lambda scored: scored.sum_by_line(scored.log_probs), source, scorer.rules(bos, eos))
             return np.concatenate([np.empty(0), *totals])
 

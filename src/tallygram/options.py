@@ -122,6 +122,7 @@ _PARAMETERS: dict[str, tuple[str, list[float]]] = {
     "stupid-backoff": ("alpha", [1]),
 }
 METHOD_NAMES = ("mle", "laplace", "katz", "witten-bell", *_PARAMETERS, LEARNED)
+_OTHER_NAMES = {"add-one": ["laplace"], "add-1": ["laplace"], "good-turing": ["katz"], "lidstone": ["add-k"]}
 
 
 def listed(value: Any) -> list[str]:
@@ -159,7 +160,9 @@ class SmoothingOptions:
     def __post_init__(self) -> None:
         require_positive(self, "size")
         require(not self.size or self.smoothing != "stupid-backoff", "--size weighs probabilities. Use --cutoffs here.")
-        close = difflib.get_close_matches(str(self.smoothing), METHOD_NAMES, n=1)
+        close = _OTHER_NAMES.get(str(self.smoothing)) or difflib.get_close_matches(
+            str(self.smoothing), METHOD_NAMES, n=1
+        )
         hint = f"Did you mean {close[0]}? " if close else ""
         choices = ", ".join(METHOD_NAMES)
         require(

@@ -101,7 +101,9 @@ def prune(model: str, output: str, **options: Any) -> None:
     If you have the text or its counts, train --size gives a better model of the same size.
     """
     check_output(output, [model, options["tokenizer"]])
-    save(tallygram.prune(model, **options), output, options["threads"])
+    pruned = tallygram.prune(model, **options)
+    note(f"Kept {', '.join(f'{kept:,} {n}-grams' for n, kept in enumerate(pruned.ngrams, 1))}.")
+    save(pruned, output, options["threads"])
 
 
 @click.command()

@@ -20,6 +20,7 @@ _block = click.option("--block", default=1, show_default=True, metavar="LINES", 
 @click.argument("corpus", nargs=-1, required=True)
 @flags.output("FOLDER", "Where to write train.txt, dev.txt and test.txt.")
 @click.option("--shares", default="80,10,10", show_default=True, help="For training, development and test.")
+@click.option("--tokenizer", metavar="words", help="Split wrapped prose by its sentences, and not by lines.")
 @_seed
 @_block
 @flags.flags(ReadOptions, without=("field",))
@@ -48,10 +49,10 @@ def compare(
     With several corpora, each gets its own models, and each model is tested on every corpus.
     """
     if report:
-        from tallygram.experiments.report import require_libraries
+        from tallygram.experiments.report import require_writable
 
         check_output(report, [*corpus, *test, options["dev"], options["vocab"], options["tokenizer"]])
-        require_libraries()
+        require_writable(report)
     given = {name: value for name, value in options.items() if value is not None}
     comparison = tallygram.compare([Path(name) for name in corpus], test=flags.paths(test), tune=not no_tune, **given)
     if report:

@@ -61,6 +61,8 @@ def explain(corpus: tuple[str, ...], **options: Any) -> None:
     QUERY is a conditional, "am | I", or a sentence, "I am Sam". CORPUS is text or a trained model; an exercise
     gives --counts or --probs in its place.
     """
+    if not (corpus or options["counts"] or options["probs"]):
+        raise click.UsageError('Give a corpus and then a question, as in: explain sam.txt "am | I"')
     _show(tallygram.explain, corpus, options)
 
 

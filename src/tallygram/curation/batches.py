@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from tallygram.text.records import (
 
 Writer = Callable[[Any], object]
 _ROW_GROUP_BYTES = 1 << 25
+_DECODER, _MARK = json.JSONDecoder(), re.compile(r"\ufeff?\s*[{,:]\s*")
 
 
 @dataclass
@@ -63,11 +65,24 @@ class _JsonBatch(Batch):
 
 
 def _with_field(line: bytes, name: str, key: bytes, value: float) -> bytes:
-    """The record's own bytes stay as they are, unless it has the field already."""
-    number = value if math.isfinite(value) else None
-    if key in line and name in (record := parse_record(line)):
-        return json.dumps(record | {name: number}).encode() + b"\n"
-    return b"%s, %s: %s}\n" % (line.rstrip()[:-1], key, b"null" if number is None else b"%r" % number)
+    """All of the record's own bytes stay as they are, but for an earlier value of this field."""
+    number = b"%r" % value if math.isfinite(value) else b"null"
+    if key in line and name in parse_record(line):
+        text = line.decode()
+        start, end = _place_of_value(text, name)
+        return b"%s%s%s\n" % (text[:start].encode(), number, text[end:].encode())
+    return b"%s, %s: %s}\n" % (line.rstrip()[:-1], key, number)
+
+
+def _place_of_value(record: str, name: str) -> tuple[int, int]:
+    """Of a field that the record has, at its top level. Keys and values alternate, between single marks."""
+    end, place = 0, (0, 0)
+    while (mark := _MARK.match(record, end)) is not None:
+        key, end = _DECODER.raw_decode(record, mark.end())
+        start = _MARK.match(record, end).end()  # type: ignore[union-attr]
+        end = _DECODER.raw_decode(record, start)[1]
+        place = (start, end) if key == name else place
+    return place
 
 
 class _ParquetBatch(Batch):

@@ -175,6 +175,9 @@ def _check(model: Model, paths: list[PathLike], outputs: list[PathLike]) -> None
         "Records keep their format, so the inputs and outputs must be all .parquet or all JSON Lines.",
     )
     for output in outputs:
+        require(
+            files.content_suffix(output) not in (".csv", ".tsv"), f"{output} would hold JSON Lines. Name it .jsonl."
+        )
         files.check_output(output, paths)
 
 

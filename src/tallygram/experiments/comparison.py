@@ -86,6 +86,7 @@ class Comparison(Sequence[Cell]):
     domains: list[Domain]
     tests: dict[str, KeptText]
     method_notes: list[str]
+    holds_out_tests: bool
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -191,7 +192,7 @@ def compare(
             domains.append(Domain(name, text, counts, None if own is None else held_out_tokens(own, counts.vocabulary)))
         notes.append(f"All models have one vocabulary, of {len(domains[0].counts.vocabulary):,} words.")
         cells = [cell for domain in domains for cell in _cells(domain, tests, grid_orders, methods)]
-        comparison = Comparison(cells, domains, tests, notes)
+        comparison = Comparison(cells, domains, tests, notes, holds_out_tests=test is None)
     for group in comparison.groups():
         _test_differences(group)
     return comparison

@@ -10,7 +10,7 @@ from tallygram import __version__
 from tallygram.experiments import charts, summary
 from tallygram.experiments.comparison import count_text, sentences_of, split_text
 from tallygram.model import Model
-from tallygram.options import SamplingOptions, VocabularyOptions
+from tallygram.options import SamplingOptions, VocabularyOptions, require
 from tallygram.querying.evaluation import evaluate
 from tallygram.runtime import files
 from tallygram.runtime.extras import optional
@@ -25,13 +25,16 @@ _SAMPLES, _COLOURED = 3, 5
 _DARKEST_BITS = 18
 
 
-def require_libraries() -> Any:
+def require_writable(path: files.PathLike) -> Any:
+    """Returns Jinja."""
+    is_page = files.content_suffix(path) in (".html", ".htm", "")
+    require(is_page, f"The report is a web page, so name it .html, not {path}. A browser can print it as PDF.")
     charts.require_matplotlib()
     return optional("jinja2", "report")
 
 
 def write_report(comparison: "Comparison", path: files.PathLike) -> None:
-    jinja = require_libraries()
+    jinja = require_writable(path)
     domains = {domain.name: domain for domain in comparison.domains}
     sections = [
         _section(cells, domains[cells[0].corpus], comparison.tests[cells[0].test])
@@ -47,6 +50,7 @@ def write_report(comparison: "Comparison", path: files.PathLike) -> None:
         package_files(__package__).joinpath("report.html").read_text("utf-8")
     )
     page = template.render(
+        comparison=comparison,
         names=list(domains),
         notes=comparison.method_notes,
         sections=sections,

@@ -44,7 +44,7 @@ class _Lists:
         self.starts = np.cumsum([0, *(len(one.texts) for one in utterances)])
         self.owners = owners(self.starts)
         self.scores = np.array([score for one in utterances for score in one.scores])
-        self.log_probs = np.nan_to_num(model.score_batch(self.texts), neginf=_LOG_OF_ZERO)
+        self.log_probs = np.nan_to_num(model.score_batch(iter(self.texts)), neginf=_LOG_OF_ZERO)
         self.lengths = np.array([len(text.split()) for text in self.texts])
         self.errors = None
         if utterances[0].reference is not None:

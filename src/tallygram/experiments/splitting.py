@@ -4,16 +4,19 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
-from itertools import chain, compress
+from functools import partial
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
 
 from tallygram.errors import TallygramError
-from tallygram.options import Numbers, ReadOptions, exact_numbers, is_whole, require
+from tallygram.options import Numbers, ReadOptions, TextOptions, exact_numbers, is_whole, require
 from tallygram.runtime import files
 from tallygram.runtime.files import PathLike
 from tallygram.runtime.notes import note
+from tallygram.text import advice
+from tallygram.text.choice import make_tokenizer
 from tallygram.text.decoding import read_lines
 from tallygram.text.records import JSON_SUFFIXES, is_parquet
 from tallygram.text.sources import files_at
@@ -56,10 +59,12 @@ def split(
     seed: int = 0,
     block: int = 1,
     encoding: str | None = None,
+    tokenizer: str | None = None,
 ) -> dict[Path, int]:
     """Write train.txt, dev.txt and test.txt, in UTF-8, and return each one's number of lines. No line is lost.
 
     `block` lines in a row stay together, which keeps a document's near-repeats out of the test set.
+    With tokenizer="words", the units are the sentences of wrapped prose, each written as a paragraph.
     """
     weights = exact_numbers(shares.replace("/", ",") if isinstance(shares, str) else shares, "shares")
     whole = len(weights) == len(PARTS) and min(weights) >= 0 and sum(weights) > 0
@@ -69,16 +74,21 @@ def split(
     require(not any(map(is_parquet, paths)), "split deals out lines, and Parquet has none. Give text or JSON Lines.")
     suffix = ".jsonl" if all(files.content_suffix(path) in JSON_SUFFIXES for path in paths) else ".txt"
     lines = dict.fromkeys((Path(folder, part + suffix) for part in PARTS), 0)
-    encoding = ReadOptions(encoding).encoding
+    encoding, cutter = ReadOptions(encoding).encoding, make_tokenizer(TextOptions(tokenizer or "whitespace"))
+    require(suffix == ".txt" or cutter.line_end == b"\n", "JSON Lines is split by records, so leave --tokenizer out.")
     Path(folder).mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         for path in lines:
             files.check_output(path, paths)
         outputs = [stack.enter_context(files.open_output(path)) for path in lines]
-        chunks = chain.from_iterable(read_lines(path, encoding, any_bytes=False, cr_ends_line=True) for path in paths)
-        for parts in deal(chunks, weights, seed, block):
+        read = partial(read_lines, encoding=encoding, any_bytes=False, cr_ends_line=True)
+        chunks: Iterator[bytes] = chain.from_iterable(cutter.regroup(read(path)) for path in paths)
+        opening = list(islice(chunks, 1))
+        if tokenizer is None and suffix == ".txt" and advice.is_raw_prose(b"".join(opening)):
+            note("The text looks like raw prose. If it is wrapped, give --tokenizer words to keep sentences whole.")
+        for parts in deal(map(cutter.one_a_line, chain(opening, chunks)), weights, seed, block):
             for path, output, part in zip(list(lines), outputs, parts, strict=True):
-                output.write(b"\n".join([*part, b""]))
+                output.write(cutter.line_end.join([*part, b""]))
                 lines[path] += len(part)
         if not any(lines.values()):
             raise TallygramError(f"There is nothing to split: {files.display_name(paths[0])} is empty.")

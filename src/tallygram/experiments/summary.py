@@ -19,7 +19,7 @@ _SIGNIFICANT = 0.05
 
 
 def figure(value: float | None) -> str:
-    return "none" if value is None else "inf" if math.isinf(value) else f"{value:,.{1 if value >= 100 else 3}f}"
+    return "none" if value is None else "inf" if math.isinf(value) else f"{value:,.{0 if value >= 10_000 else 2}f}"
 
 
 def row(cell: "Cell") -> list[str]:
@@ -73,10 +73,14 @@ def main_groups(comparison: "Comparison") -> list[list["Cell"]]:
     return [cells for cells in groups if cells[0].corpus == cells[0].test] or groups
 
 
+def title(comparison: "Comparison", cell: "Cell") -> str:
+    return f"{cell.corpus}, tested on {'its held-out part' if comparison.holds_out_tests else cell.test}"
+
+
 def as_text(comparison: "Comparison") -> str:
     parts = [textwrap.fill(" ".join(comparison.method_notes), 80)]
     for cells in main_groups(comparison):
-        parts.append(textwrap.fill(f"Trained on {cells[0].corpus}, tested on {cells[0].test}: {about_test(cells)}", 80))
+        parts.append(textwrap.fill(f"{title(comparison, cells[0])}: {about_test(cells)}", 80))
         aligned = ["right", "left", *["right"] * 4, "left"]
         parts.append(tabulate([HEADERS, *map(row, cells)], tablefmt="plain", disable_numparse=True, colalign=aligned))
     parts.append(textwrap.fill(LEGEND, 80))

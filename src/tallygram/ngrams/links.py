@@ -8,12 +8,13 @@ import numpy as np
 from tallygram.errors import TallygramError
 from tallygram.kernels import rows
 from tallygram.kernels.jit import Array
-from tallygram.ngrams.trie import Level, family_spans, gather, nothing, owners
+from tallygram.ngrams.trie import Level, family_spans, gather, nothing, owners, require_narrow
 from tallygram.runtime import parallel
 
 
 def suffix_links(levels: Sequence[Level]) -> list[Array]:
     """For each level, each n-gram's suffix: the child, by its last word, of its parent's suffix."""
+    require_narrow(max(map(len, levels)), "Mixing or pruning")
     links = [nothing(), *(level.words[:] for level in levels[1:2])]
     for shorter, parents, level in zip(levels, levels[1:], levels[2:], strict=False):
         links.append(np.empty(len(level), np.int32))

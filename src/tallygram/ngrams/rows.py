@@ -10,7 +10,7 @@ from tallygram.errors import TallygramError
 from tallygram.kernels import rows as kernels
 from tallygram.kernels.jit import Array
 from tallygram.kernels.rows import MIN_WIDTH, MISSING
-from tallygram.ngrams.trie import BLOCK_SIZE, Level, bounds_of, gather, nothing
+from tallygram.ngrams.trie import BLOCK_SIZE, Level, bounds_of, gather, nothing, require_narrow
 from tallygram.runtime import parallel
 
 # Filling in missing n-grams sorts a level again. A small file of long n-grams could ask for that without end.
@@ -46,6 +46,7 @@ class _Table:
     def of(cls, n: int, parts: Sequence[Array]) -> "_Table":
         """Parts of n columns are given origins; those that are wider have them."""
         starts = np.cumsum([0, *map(len, parts)])
+        require_narrow(int(starts[-1]), "Reading ARPA or counts as text")
         table = cls(n, int(starts[-1]))
 
         def fill(index: int) -> None:

@@ -11,11 +11,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from tallygram.errors import TallygramError
 from tallygram.kernels import arrays
 from tallygram.kernels.jit import Array
 from tallygram.kernels.words import START
 from tallygram.runtime import parallel
 
+MAX_IN_MEMORY = (1 << 31) - 1
 BLOCK_SIZE = 1 << 16  # N-grams to a piece of work, so that its temporaries stay in cache.
 
 
@@ -31,6 +33,12 @@ class Level:
 
     def __len__(self) -> int:
         return len(self.words)
+
+
+def require_narrow(ngrams: int, work: str) -> None:
+    """Work that is only done in memory numbers its nodes in 32 bits."""
+    if ngrams >= MAX_IN_MEMORY:
+        raise TallygramError(f"{work} takes fewer than 2^31 n-grams of one order, and this has {ngrams:,}.")
 
 
 def nothing(dtype: type = np.int32) -> Array:

@@ -7,14 +7,14 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from tallygram.kernels import arrays
-from tallygram.ngrams.trie import BLOCK_SIZE, Column, gather
+from tallygram.ngrams.trie import BLOCK_SIZE, MAX_IN_MEMORY, Column, gather
 from tallygram.runtime import parallel
 from tallygram.runtime.resources import Resources
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WIDE_FROM = (1 << 31) - 1
+_WIDE_FROM = MAX_IN_MEMORY
 
 
 def whole_type(largest: int) -> type:

@@ -19,7 +19,7 @@ from tallygram.options import ReadOptions, TextOptions
 from tallygram.runtime import parallel
 from tallygram.text.pieces import CharacterTokenizer
 from tallygram.text.sources import Sentence, Source, TextSource
-from tallygram.text.tokenizers import ExactTokenizer, Tokenizer
+from tallygram.text.tokenizers import SPACE_SYMBOL, ExactTokenizer, Tokenizer
 from tallygram.text.tokens import framed, framing_rules
 from tallygram.text.vocabulary import Vocabulary, decode
 
@@ -154,8 +154,19 @@ class Scorer:
     def _as_chunk(self, sentence: Sentence) -> tuple[bytes, Tokenizer]:
         if isinstance(sentence, str):
             return self.tokenizer.join_lines([sentence], keep_lines=True), self.tokenizer
-        source = self.source([sentence], ReadOptions())
-        return next(source.chunks("Scoring", keep_lines=True)), source.tokenizer
+        tokens = list(sentence)
+        source = self.source([tokens], ReadOptions())
+        chunk = next(source.chunks("Scoring", keep_lines=True))
+        if any(len(token.split()) > 1 for token in tokens) and not self._has_spaced_words:
+            raise TallygramError(
+                f"Expected the tokens of one sentence, and no word of this model holds a space as in {tokens[:3]}. "
+                "Give one string or, for several sentences, use score_batch."
+            )
+        return chunk, source.tokenizer
+
+    @cached_property
+    def _has_spaced_words(self) -> bool:
+        return self.tokenizer.splits_words and SPACE_SYMBOL.encode() in self.vocabulary.text
 
     def score_sentence(self, sentence: Sentence, rules: int) -> ScoredLines:
         return self.score_chunk(*self._as_chunk(sentence), rules)

@@ -9,15 +9,20 @@ from tallygram.runtime.notes import note
 _SAMPLE_BYTES = 1 << 16
 _GLUED_PUNCTUATION = re.compile(rb"[a-z]{2}[,;:!?][\s\"')\xe2]|[a-z]{2}\.[\"')]?\s+[\"'(]?[A-Z]|[a-z]{4}\.\n")
 _LONG_SENTENCE = 1000
-HIGH_OOV_RATE = 0.3
+HIGH_OOV_RATE = 0.1  # Worth a note if the cause is plain.
+_VERY_HIGH_OOV_RATE = 0.3
+
+
+def is_raw_prose(text: bytes) -> bool:
+    sample = text[:_SAMPLE_BYTES]
+    glued = len(_GLUED_PUNCTUATION.findall(sample))
+    return glued >= 2 and glued > 0.04 * len(sample.split())
 
 
 def note_if_raw_prose(text: bytes) -> None:
-    sample = text[:_SAMPLE_BYTES]
-    glued = len(_GLUED_PUNCTUATION.findall(sample))
-    if sample.startswith(b'{"'):
+    if text.startswith(b'{"'):
         note("The text looks like JSON Lines. To read one field of each record, give --field NAME.")
-    elif glued >= 2 and glued > 0.04 * len(sample.split()):
+    elif is_raw_prose(text):
         note("The text looks like raw prose, with punctuation stuck to words. --tokenizer words splits it off.")
 
 
@@ -34,7 +39,9 @@ def note_unknown_words(rate: float, sample: Sequence[str], vocabulary: Container
     if mends(str.lower, str.upper, str.title):
         cause = "They differ from known words in case: train with --lowercase, or match the training text."
     elif mends(lambda word: word.strip(string.punctuation + "“”‘’").lower()):
-        cause = "Punctuation is stuck to them: tokenise as in training, or train with --tokenizer words."
+        cause = "Punctuation is stuck to them: read the text as in training, perhaps with --tokenizer words."
+    elif rate < _VERY_HIGH_OOV_RATE:
+        return
     else:
         cause = "The training text may be small, or differ in language or tokenising."
     examples = ", ".join(map(repr, list(dict.fromkeys(sample))[:3]))

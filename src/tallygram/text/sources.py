@@ -1,7 +1,7 @@
 """A source of text, in any form that the interface takes, as chunks of lines."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain, islice
 from pathlib import Path
@@ -37,7 +37,7 @@ class TextSource:
         self.is_split = False
         if isinstance(source, str | os.PathLike):
             self.paths = [source]
-        elif isinstance(source, bytes) or not isinstance(source, Iterable):
+        elif isinstance(source, bytes | Mapping) or not isinstance(source, Iterable):
             raise TallygramError(f"Expected a path or sentences, and got {type(source).__name__}. {_FORMS}")
         else:
             self._take_items(source)
@@ -57,11 +57,13 @@ class TextSource:
 
     def refuse_bare_words(self, source: Source) -> "TextSource":
         """A list of strings with no white space may be file names or one sentence's tokens; either would mislead."""
-        if not (isinstance(source, list | tuple) and source and self.tokenizer.splits_words):
-            return self
-        if all(isinstance(item, str) and item.split() == [item] for item in source):
-            raise TallygramError(f"No string in {list(source[:3])} holds a space, so the list is ambiguous. {_FORMS}")
+        if self.are_bare_words(source):
+            raise TallygramError(f"No string in {source[:3]} holds a space, so the list is ambiguous. {_FORMS}")  # type: ignore[index]
         return self
+
+    def are_bare_words(self, source: object) -> bool:
+        is_list = isinstance(source, list | tuple) and len(source) > 0 and self.tokenizer.splits_words
+        return is_list and all(isinstance(item, str) and item.split() == [item] for item in source)  # type: ignore[attr-defined]
 
     @property
     def name(self) -> str:
@@ -107,7 +109,8 @@ class TextSource:
             pass
         except UnicodeEncodeError as error:
             raise TallygramError(f"A sentence holds {error.object[error.start]!a}, half a character.") from None
-        kinds = sorted({type(item).__name__ for item in batch})
+        inner = (f"{type(token).__name__} in a list" for item in batch if isinstance(item, list) for token in item)
+        kinds = sorted({*(type(item).__name__ for item in batch if not isinstance(item, list)), *inner})
         raise TallygramError(f"Sentences must be all strings or all lists of strings; got {', '.join(kinds)}.")
 
 
