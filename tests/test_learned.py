@@ -5,7 +5,7 @@ from corpora import lines_of, native_bytes, zipf_sentences
 import tallygram
 from tallygram import TallygramError
 
-TRAIN, DEV, TEST = (zipf_sentences(count, words=400, seed=seed) for seed, count in enumerate([6_000, 1_000, 2_000]))
+TRAIN, DEV, TEST = (zipf_sentences(count, words=400, seed=seed) for seed, count in enumerate([18_000, 1_000, 2_000]))
 
 
 def assert_normalised(model, sentences):

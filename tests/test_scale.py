@@ -186,7 +186,8 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_dies(cluster, run, tigh
 
 # A save that stops half-way, so that a signal surely meets it.
 STALLING = """
-import sys, time, tallygram.formats.arpa_writer as writer, tallygram.cli.main as cli
+import signal, time, tallygram.formats.arpa_writer as writer, tallygram.cli.main as cli
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs inherit "ignore".
 def stall(model, file):
     file.write(b"part"), file.flush(), print("writing", flush=True), time.sleep(60)
 writer.write_arpa = stall
