@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -148,6 +149,7 @@ def learn(counts: Counts, smoothing: Smoothing, held_out: Array, effort: float =
     mean[-1], deviation[-1] = 0, 1
     for piece in pieces:
         piece.features = (piece.features - mean) / deviation
+    import_module("scipy.optimize")  # It brings its own BLAS, and a limit reaches only those already loaded.
     with threadpool_limits(1, "blas"):
         point = _optimise(pieces, size, 1 / orders[0].vocabulary_size, round(effort * _STEPS))
         return None if point is None else Network.unpack(point).on_raw_features(mean, deviation)
